@@ -1,0 +1,33 @@
+# The frozen, cached backbone of the fast recipes, and the pipelines that suit it.
+model = dict(
+    data_preprocessor=dict(type='PhotoListPreprocessor'),
+    backbone=dict(
+        type='FrozenDINOv2', model_name='facebook/dinov2-small', cache=dict(type='FeatureCache')
+    ),
+)
+
+# No augmentation: each variant of a photo would cost a backbone pass.
+train_pipeline = [
+    dict(type='LoadImageFromFile'),
+    dict(type='LoadAnnotations'),
+    dict(type='ResizeToTokens', tokens=768),
+    dict(type='PackDetInputs'),
+]
+test_pipeline = [
+    dict(type='LoadImageFromFile'),
+    dict(type='ResizeToTokens', tokens=768),
+    dict(type='LoadAnnotations'),
+    dict(type='PackDetInputs'),
+]
+train_dataloader = dict(
+    batch_size=4,
+    sampler=dict(type='InfiniteSampler'),
+    batch_sampler=dict(type='AspectRatioBatchSampler'),
+    dataset=dict(pipeline=train_pipeline),
+)
+val_dataloader = dict(
+    batch_size=1,
+    sampler=dict(type='DefaultSampler', shuffle=False),
+    dataset=dict(pipeline=test_pipeline),
+)
+test_dataloader = val_dataloader

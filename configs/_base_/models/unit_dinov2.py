@@ -1,0 +1,62 @@
+# UniT's fast recipe, less its data and its split.
+_base_ = 'frozen_dinov2.py'
+
+proposals = dict(nms=dict(type='nms', iou_threshold=0.7), max_per_img=48)
+model = dict(
+    type='UniT',
+    rpn_head=dict(
+        type='QualityProposalHead', tower=dict(type='TokenTower', in_channels=384, out_channels=64)
+    ),
+    roi_head=dict(
+        type='UniTRoIHead',
+        weak_roi_extractor=dict(type='TokenMeanExtractor'),
+        weak_head=dict(type='OICRHead', in_channels=384, quality_power=4, absence_weight=1.0),
+        bbox_roi_extractor=dict(
+            type='TokenBoxEncoder', in_channels=384, channels=12, output_size=9, context=1.5, hidden=256
+        ),
+        bbox_head=dict(
+            type='SimilarityTransferBBoxHead',
+            in_channels=256 + 384,
+            with_avg_pool=True,
+            class_vectors=dict(type='SentenceVectors'),
+            similarity=dict(type='AveragedSimilarity'),
+            reg_predictor_cfg=dict(type='CommonPlusClassLinear', per_class=4),
+            loss_bbox=dict(type='L1Loss'),
+        ),
+    ),
+    train_cfg=dict(
+        rpn=None,
+        rpn_proposal=proposals,
+        rcnn=dict(
+            assigner=dict(
+                type='PartialLabelAssigner',
+                pos_iou_thr=0.5,
+                neg_iou_thr=0.5,
+                match_low_quality=False,
+                ignore_iof_thr=0.5,
+            ),
+            sampler=dict(type='RandomSampler', num=32, pos_fraction=0.5, add_gt_as_proposals=True),
+            pos_weight=-1,
+        ),
+    ),
+    test_cfg=dict(
+        rpn=proposals,
+        rcnn=dict(
+            score_thr=0.001, nms=dict(type='nms', iou_threshold=0.4), max_per_img=100, quality_power=1
+        ),
+    ),
+)
+train_dataloader = dict(dataset=dict(type='BoxesAndTagsDataset'))
+val_dataloader = dict(dataset=dict(type='SplitDataset', test_mode=True))
+test_dataloader = val_dataloader
+
+# Steps past the end validate once, after the last step.
+train_cfg = dict(type='ResumableIterLoop', max_iters=2000, val_interval=10**9)
+optim_wrapper = dict(
+    optimizer=dict(type='AdamW', lr=0.002, weight_decay=0.05, foreach=True),
+)
+# With no `end`, the cosine follows max_iters.
+param_scheduler = [
+    dict(type='LinearLR', start_factor=0.05, by_epoch=False, end=30),
+    dict(type='CosineAnnealingLR', by_epoch=False),
+]

@@ -1,0 +1,94 @@
+"""Loading configs, and deriving the config of each stage."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+
+from mmdet_anyshot.classes.names import quoted
+from mmdet_anyshot.compat.cpu import on_cpu
+from mmdet_anyshot.errors import AnyShotError
+
+
+def load_config(
+    path: str | Path, options: Mapping[str, Any] | None = None, work_dir: str | Path | None = None
+) -> Config:
+    """A config file with dotted ``options`` applied, as by ``--cfg-options``."""
+    if not Path(path).is_file():
+        raise AnyShotError(f'The config {path} does not exist.')
+    cfg = Config.fromfile(str(path), format_python_code=False)
+    cfg.merge_from_dict(dict(options or {}))
+    cfg.work_dir = str(work_dir or cfg.get('work_dir') or Path('work_dirs', Path(path).stem))
+    return cfg
+
+
+def use_mixed_precision(cfg: Config) -> None:
+    cfg.optim_wrapper.type = 'CpuAmpOptimWrapper' if on_cpu() else 'AmpOptimWrapper'
+
+
+@dataclass(frozen=True)
+class Finetune:
+    """A config's ``finetune``. The rest of the config describes the base stage, which is k = 0.
+
+    Attributes:
+        shots: k. With 0 there is no second stage.
+        seed: Draws the shots, unless ``shot_files`` names the published lists.
+        max_iters: By default, ``iters_per_shot`` times k.
+        optimizer: Values that replace the base stage's.
+        base_work_dir: Where configs that differ only in k share their base stage.
+        base_checkpoint: A base checkpoint to start from, whatever it was trained with.
+    """
+
+    shots: int = 0
+    seed: int = 0
+    shot_files: str | None = None
+    iters_per_shot: int = 50
+    max_iters: int | None = None
+    batch_size: int | None = None
+    optimizer: Mapping[str, Any] | None = None
+    param_scheduler: list[dict] | None = None
+    base_work_dir: str | None = None
+    base_checkpoint: str | None = None
+
+    @classmethod
+    def of(cls, cfg: Config) -> 'Finetune':
+        settings, known = cfg.get('finetune') or {}, [field.name for field in fields(cls)]
+        if unknown := sorted(set(settings) - set(known)):
+            raise AnyShotError(f'finetune has no setting {quoted(unknown)}. It has {quoted(known)}.')
+        if not isinstance(shots := settings.get('shots', 0), int) or shots < 0:
+            raise AnyShotError(f'finetune.shots is {shots!r}; it must be a whole number, 0 or more.')
+        return cls(**settings)
+
+
+def copied(cfg: Config) -> Config:
+    return Config(cfg.to_dict(), filename=cfg.filename, format_python_code=False)
+
+
+def base_stage(cfg: Config) -> Config:
+    base = copied(cfg)
+    base.finetune = {}
+    return base
+
+
+def finetune_stage(cfg: Config, base_checkpoint: str | Path) -> Config:
+    settings, stage = Finetune.of(cfg), base_stage(cfg)
+    stage.load_from = str(base_checkpoint)
+    stage.model.stage = 'finetune'
+    for part in stage.model.train_cfg.values():
+        # The k shots leave other objects in their photos unboxed, which are no background.
+        if isinstance(part, Mapping) and part.get('assigner', {}).get('type') == 'MaxIoUAssigner':
+            part['assigner']['type'] = 'PartialLabelAssigner'
+    loader = stage.train_dataloader
+    loader.dataset.update(
+        type='KShotDataset', shots=settings.shots, shot_seed=settings.seed, shot_files=settings.shot_files
+    )
+    loader.batch_size = settings.batch_size or loader.batch_size
+    loader.sampler, loader.batch_sampler = dict(type='InfiniteSampler'), dict(type='AspectRatioBatchSampler')
+    stage.train_cfg.max_iters = settings.max_iters or settings.iters_per_shot * settings.shots
+    stage.optim_wrapper.optimizer.update(settings.optimizer or {})
+    stage.param_scheduler = settings.param_scheduler
+    if 'auto_scale_lr' in stage:
+        stage.auto_scale_lr.base_batch_size *= loader.batch_size / cfg.train_dataloader.batch_size
+    return stage

@@ -1,0 +1,109 @@
+"""Training and testing a config, in one stage or two."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from mmdet.registry import RUNNERS
+from mmengine.config import Config
+from mmengine.dist import barrier, is_main_process
+from mmengine.hooks import Hook
+from mmengine.logging import print_log
+from mmengine.runner import Runner, find_latest_checkpoint
+
+from mmdet_anyshot.apis.config import Finetune, base_stage, copied, finetune_stage
+from mmdet_anyshot.compat.cpu import join_ranks
+from mmdet_anyshot.engine.run_record import RunRecord, finished_checkpoint, training_digest
+from mmdet_anyshot.files import atomic_path
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The last checkpoint, and its validation figures if the config has validation data."""
+
+    checkpoint: Path
+    metrics: dict[str, float]
+
+
+class _LastMetrics(Hook):
+    metrics: dict[str, float] | None = None
+
+    def after_val_epoch(self, runner: Runner, metrics: dict[str, float] | None = None) -> None:
+        self.metrics = metrics
+
+
+def build_runner(cfg: Config) -> Runner:
+    cfg = copied(cfg)
+    cfg.runner_type = cfg.get('runner_type', 'AnyShotRunner')
+    return RUNNERS.build(cfg)
+
+
+def write_metrics(metrics: dict[str, float], path: Path) -> None:
+    if is_main_process():
+        with atomic_path(path) as scratch:
+            scratch.write_text(json.dumps(metrics, indent=2))
+
+
+def train_stage(cfg: Config) -> Trained:
+    """Train one stage. With ``cfg.resume``, carry on from the work directory's last checkpoint.
+
+    Unlike in MMEngine, ``load_from`` stays the weights to start from; ``resume_from`` names
+    another checkpoint to carry on from.
+    """
+    cfg, work_dir = copied(cfg), Path(cfg.work_dir)
+    record = RunRecord(training_digest(cfg))
+    latest = cfg.get('resume_from') or (cfg.get('resume') and find_latest_checkpoint(cfg.work_dir))
+    cfg.resume, cfg.load_from = bool(latest), latest or cfg.get('load_from')
+    runner, last = build_runner(cfg), _LastMetrics()
+    runner.register_hook(last)
+    if not latest and is_main_process():
+        # It would lead a later resume to the checkpoint of an earlier, different run.
+        (work_dir / 'last_checkpoint').unlink(missing_ok=True)
+    record.write(work_dir)
+    runner.train()
+    barrier()
+    checkpoint = Path(find_latest_checkpoint(cfg.work_dir) or latest)
+    record.checkpoint = checkpoint.name
+    record.write(work_dir)
+    if last.metrics is None and runner.val_loop is not None:
+        runner.val()
+    if last.metrics:
+        write_metrics(last.metrics, work_dir / 'metrics.json')
+    return Trained(checkpoint, last.metrics or {})
+
+
+def _base_checkpoint(cfg: Config) -> Path:
+    """A finished base stage with the same settings; trained now, if there is none."""
+    settings, base, own = Finetune.of(cfg), base_stage(cfg), Path(cfg.work_dir, 'base')
+    if settings.base_checkpoint:
+        return Path(settings.base_checkpoint)
+    shared, digest = Path(settings.base_work_dir or own), training_digest(base)
+    for folder in (shared, own):
+        if checkpoint := finished_checkpoint(folder, digest):
+            print_log(f'The base stage is trained already: using {checkpoint}.', 'current')
+            return checkpoint
+    # Write beside the work directory only where that cannot overwrite another experiment.
+    record = RunRecord.read(shared)
+    free = record.training == digest if record else not shared.exists()
+    folder = shared if free and shared.parent == own.parent.parent else own
+    record = RunRecord.read(folder)
+    base.work_dir, base.resume = str(folder), record is not None and record.training == digest
+    barrier()  # every rank has looked before any writes
+    print_log(f'The base stage has no checkpoint yet: training it first, in {folder}.', 'current')
+    base.resume_from = None
+    return train_stage(base).checkpoint
+
+
+def train(cfg: Config) -> Trained:
+    """Train a config to its end: the base stage and, if ``finetune.shots`` is set, the k shots."""
+    join_ranks(cfg.get('launcher', 'none'), cfg.get('env_cfg', {}))
+    if not Finetune.of(cfg).shots:
+        return train_stage(cfg)
+    return train_stage(finetune_stage(cfg, _base_checkpoint(cfg)))
+
+
+def evaluate(cfg: Config, checkpoint: str | Path) -> dict[str, float]:
+    """Score a checkpoint on the config's test data."""
+    cfg = copied(cfg)
+    cfg.load_from, cfg.resume = str(checkpoint), False
+    return build_runner(cfg).test()

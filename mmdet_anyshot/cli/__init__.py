@@ -1,0 +1,1 @@
+"""The command lines: each parses, builds a config, runs and prints."""

@@ -1,0 +1,29 @@
+"""The only place that touches the internals of mmcv, mmengine or mmdet."""
+
+import importlib
+import importlib.util
+
+
+def _require_stack() -> None:
+    missing = [name for name in ('mmengine', 'mmcv', 'mmdet') if not importlib.util.find_spec(name)]
+    if missing:
+        raise ImportError(
+            f'mmdet_anyshot needs {", ".join(missing)}. In its checkout, run: pip install ".[mm]"'
+        )
+    try:
+        importlib.import_module('cv2')
+    except ImportError as error:
+        raise ImportError(
+            f'OpenCV does not load ({error}). Install its headless build: pip uninstall -y '
+            'opencv-python && pip install --force-reinstall opencv-contrib-python-headless'
+        ) from error
+
+
+def prepare_stack() -> None:
+    """Make stock MMDetection work on current PyTorch. A stack that works is left alone."""
+    _require_stack()
+    from mmdet_anyshot.compat import checkpoints, ops, packages
+
+    ops.supply_missing_ops()
+    packages.find_packages_without_pkg_resources()
+    checkpoints.register_loaders()

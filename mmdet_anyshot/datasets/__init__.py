@@ -1,0 +1,21 @@
+"""Wrappers over any stock dataset, and pipeline steps."""
+
+from mmdet_anyshot.datasets.split_dataset import SplitDataset
+from mmdet_anyshot.datasets.transforms import ResizeToTokens
+from mmdet_anyshot.datasets.unit_streams import (
+    BaseBoxesDataset,
+    BoxesAndTagsDataset,
+    KShotDataset,
+    TagsDataset,
+    TwoStreamDataset,
+)
+
+__all__ = [
+    'BaseBoxesDataset',
+    'BoxesAndTagsDataset',
+    'KShotDataset',
+    'ResizeToTokens',
+    'SplitDataset',
+    'TagsDataset',
+    'TwoStreamDataset',
+]

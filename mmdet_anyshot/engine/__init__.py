@@ -1,0 +1,8 @@
+"""Running training, and the feature cache."""
+
+from mmdet_anyshot.compat.cpu import CpuAmpOptimWrapper
+from mmdet_anyshot.compat.loop import ResumableIterLoop
+from mmdet_anyshot.compat.runner import AnyShotRunner
+from mmdet_anyshot.engine.feature_cache import FeatureCache
+
+__all__ = ['AnyShotRunner', 'CpuAmpOptimWrapper', 'FeatureCache', 'ResumableIterLoop']

@@ -1,0 +1,57 @@
+"""VOC07 AP by base, novel, all and class."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from mmdet.evaluation import VOCMetric, eval_map
+from mmdet.registry import METRICS
+
+from mmdet_anyshot.classes import SplitSpec
+from mmdet_anyshot.classes.names import require_names
+from mmdet_anyshot.evaluation.groups import grouped, report_split
+
+# VOC wants an IoU above 0.5; stock code accepts 0.5 itself.
+ABOVE_HALF = float(np.nextafter(np.float32(0.5), np.float32(1)))
+_SIDES = {'AP50': (0, 1e9), 'AP50_s': (0, 32), 'AP50_m': (32, 96), 'AP50_l': (96, 1e9)}
+
+
+def voc07_curves(detections: Sequence, truths: Sequence[dict], **kwargs: Any) -> list[dict]:
+    """For each class: 11-point ``ap``, ``recall``, ``precision`` and ``num_gts``, as ``eval_map`` gives."""
+    return eval_map(
+        detections,
+        truths,
+        iou_thr=ABOVE_HALF,
+        eval_mode='11points',
+        use_legacy_coordinate=True,
+        logger='silent',
+        nproc=1,
+        **kwargs,
+    )[1]
+
+
+@METRICS.register_module()
+class SplitVOCMetric(VOCMetric):
+    """11-point AP at IoU 0.5, in percent, also by COCO's object sizes. Difficult boxes count neither way.
+
+    Args:
+        split: Which classes to report as novel. By default, those of the ``SplitDataset``.
+    """
+
+    default_prefix = 'voc'
+
+    def __init__(self, split: SplitSpec | None = None, collect_device: str = 'cpu', prefix: str | None = None) -> None:
+        super().__init__(collect_device=collect_device, prefix=prefix)
+        self.split = split
+
+    def compute_metrics(self, results: list) -> dict[str, float]:
+        split = report_split(self.dataset_meta, self.split)
+        truths, detections = zip(*results, strict=True)
+        # A stock dataset may number its boxes in another order than the model.
+        places = require_names(split.classes, self.dataset_meta['classes'], 'The test data')
+        relabel = np.full(len(self.dataset_meta['classes']), -1)
+        relabel[[found[0] for found in places]] = range(len(places))
+        relabelled = [{**t, **{k: relabel[t[k]] for k in ('labels', 'labels_ignore')}} for t in truths]
+        curves = voc07_curves(detections, relabelled, scale_ranges=list(_SIDES.values()))
+        ap = np.array([np.where(c['num_gts'] > 0, c['ap'], np.nan) for c in curves[: len(places)]])
+        return grouped(dict(zip(_SIDES, ap.T, strict=True)), split, per_class=('AP50',))

@@ -1,0 +1,48 @@
+"""What every detector here checks as it runs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmdet.models import BaseDetector
+from mmdet.structures import DetDataSample
+from mmengine.dist import is_distributed
+from torch import Tensor
+
+from mmdet_anyshot.classes import ClassSplit
+from mmdet_anyshot.errors import AnyShotError
+
+
+class CheckedDetector(BaseDetector):
+    """Refuses data labelled for another split, and stops before a non-finite loss does harm."""
+
+    @property
+    def split(self) -> ClassSplit:
+        raise NotImplementedError
+
+    def forward(
+        self, inputs: Any, data_samples: Sequence[DetDataSample] | None = None, mode: str = 'tensor'
+    ) -> Any:
+        for sample in data_samples or ():
+            if 'split' in sample:
+                self.split.require_same(sample.split, 'the data')
+            elif mode == 'loss':
+                raise AnyShotError(
+                    f'{type(self).__name__} trains only on the dataset wrappers of mmdet_anyshot, '
+                    'which hold back the boxes of novel classes. See docs/data.md.'
+                )
+        return super().forward(inputs, data_samples, mode)
+
+    def parse_losses(self, losses: dict[str, Any]) -> tuple[Tensor, dict[str, Tensor]]:
+        total, terms = super().parse_losses(losses)
+        if not torch.isfinite(total):
+            broken = [name for name, value in terms.items() if name != 'loss' and not value.isfinite()]
+            raise AnyShotError(
+                f'Training stopped because the loss is not finite in {", ".join(broken)}. Lower '
+                'the learning rate, lengthen the warm-up, or look for boxes with no area.'
+            )
+        if is_distributed() or not total.requires_grad:
+            # A batch with no boxes or no tags leaves heads idle, and DDP would wait for them.
+            trained = [weight.flatten()[0] for weight in self.parameters() if weight.requires_grad]
+            total = total + 0 * torch.stack(trained).sum()
+        return total, terms

@@ -1,0 +1,47 @@
+"""The classes that a model knows, stored with its weights."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmdet.registry import TASK_UTILS
+from torch import Tensor, nn
+
+from mmdet_anyshot.classes import ClassSplit
+
+
+class ClassTable(nn.Module):
+    """A split and the vectors of ``names``. Both go into checkpoints.
+
+    The source of the vectors is read at first use, and never if a checkpoint has supplied them.
+    """
+
+    split_json: Tensor
+    stored_vectors: Tensor
+    base_labels: Tensor
+    novel_labels: Tensor
+
+    def __init__(self, split: ClassSplit, names: Sequence[str], source: dict | None) -> None:
+        super().__init__()
+        self.split, self.names = split, names
+        self.source = TASK_UTILS.build(source) if source else None
+        self.register_buffer('split_json', torch.tensor([*split.as_json.encode()], dtype=torch.uint8))
+        self.register_buffer('stored_vectors', torch.empty(len(names), 0))
+        for group in ('base_labels', 'novel_labels'):
+            labels = torch.tensor(getattr(split, group), dtype=torch.long)
+            self.register_buffer(group, labels, persistent=False)
+
+    def vectors(self) -> Tensor:
+        """(names, D)."""
+        if self.source is not None and not self.stored_vectors.numel():
+            # Loading an encoder draws random numbers, which must not shift training's own.
+            with torch.random.fork_rng(devices=[]), torch.autocast('cpu', enabled=False):
+                self.stored_vectors = torch.tensor(self.source(self.names)).to(self.stored_vectors)
+        return self.stored_vectors
+
+    def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
+        if (stored_split := state_dict.get(f'{prefix}split_json')) is not None:
+            self.split.require_same(bytes(stored_split.tolist()).decode(), 'the checkpoint')
+            shape = state_dict[f'{prefix}stored_vectors'].shape
+            self.stored_vectors = self.stored_vectors.new_empty(shape)
+        super()._load_from_state_dict(state_dict, prefix, *args)

@@ -1,0 +1,21 @@
+"""UniT's second stage."""
+
+from mmdet_anyshot.models.roi_heads.oicr_head import OICRHead
+from mmdet_anyshot.models.roi_heads.token_extractors import (
+    TokenBoxEncoder,
+    TokenGridExtractor,
+    TokenMeanExtractor,
+)
+from mmdet_anyshot.models.roi_heads.transfer_bbox_head import SimilarityTransferBBoxHead
+from mmdet_anyshot.models.roi_heads.transfer_mask_head import SimilarityTransferMaskHead
+from mmdet_anyshot.models.roi_heads.unit_roi_head import UniTRoIHead
+
+__all__ = [
+    'OICRHead',
+    'SimilarityTransferBBoxHead',
+    'SimilarityTransferMaskHead',
+    'TokenBoxEncoder',
+    'TokenGridExtractor',
+    'TokenMeanExtractor',
+    'UniTRoIHead',
+]

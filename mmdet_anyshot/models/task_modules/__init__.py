@@ -1,0 +1,5 @@
+"""Assigners."""
+
+from mmdet_anyshot.models.task_modules.partial_assigner import PartialLabelAssigner
+
+__all__ = ['PartialLabelAssigner']

@@ -1,0 +1,24 @@
+"""Assigning regions in photos where some objects have no box."""
+
+from typing import Any
+
+from mmdet.models.task_modules import AssignResult, MaxIoUAssigner
+from mmdet.registry import TASK_UTILS
+from mmengine.structures import InstanceData
+
+
+@TASK_UTILS.register_module()
+class PartialLabelAssigner(MaxIoUAssigner):
+    """If ``gt_instances.partial``, a region is background only from ``near_iou`` with a known box."""
+
+    def __init__(self, *, near_iou: float = 0.1, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.near_iou = near_iou
+
+    def assign(
+        self, pred_instances: InstanceData, gt_instances: InstanceData, *args: Any, **kwargs: Any
+    ) -> AssignResult:
+        result = super().assign(pred_instances, gt_instances, *args, **kwargs)
+        if gt_instances.get('partial', False):
+            result.gt_inds[(result.gt_inds == 0) & (result.max_overlaps < self.near_iou)] = -1
+        return result
