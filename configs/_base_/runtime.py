@@ -7,3 +7,4 @@ default_hooks = dict(checkpoint=dict(by_epoch=False, interval=1000, max_keep_ckp
 log_processor = dict(by_epoch=False)
 val_cfg = dict(type='ValLoop')
 test_cfg = dict(type='TestLoop')
+visualizer = dict(type='SplitVisualizer')

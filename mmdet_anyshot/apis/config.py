@@ -1,5 +1,6 @@
 """Loading configs, and deriving the config of each stage."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -19,7 +20,7 @@ def load_config(
     if not Path(path).is_file():
         raise AnyShotError(f'The config {path} does not exist.')
     cfg = Config.fromfile(str(path), format_python_code=False)
-    cfg.merge_from_dict(dict(options or {}))
+    cfg.merge_from_dict(copy.deepcopy(dict(options or {})))  # merging consumes `_delete_`
     cfg.work_dir = str(work_dir or cfg.get('work_dir') or Path('work_dirs', Path(path).stem))
     return cfg
 
@@ -56,9 +57,13 @@ class Finetune:
     def of(cls, cfg: Config) -> 'Finetune':
         settings, known = cfg.get('finetune') or {}, [field.name for field in fields(cls)]
         if unknown := sorted(set(settings) - set(known)):
-            raise AnyShotError(f'finetune has no setting {quoted(unknown)}. It has {quoted(known)}.')
+            raise AnyShotError(
+                f'finetune has no setting {quoted(unknown)}. It has {quoted(known)}.'
+            )
         if not isinstance(shots := settings.get('shots', 0), int) or shots < 0:
-            raise AnyShotError(f'finetune.shots is {shots!r}; it must be a whole number, 0 or more.')
+            raise AnyShotError(
+                f'finetune.shots is {shots!r}; it must be a whole number, 0 or more.'
+            )
         return cls(**settings)
 
 
@@ -82,10 +87,16 @@ def finetune_stage(cfg: Config, base_checkpoint: str | Path) -> Config:
             part['assigner']['type'] = 'PartialLabelAssigner'
     loader = stage.train_dataloader
     loader.dataset.update(
-        type='KShotDataset', shots=settings.shots, shot_seed=settings.seed, shot_files=settings.shot_files
+        type='KShotDataset',
+        shots=settings.shots,
+        shot_seed=settings.seed,
+        shot_files=settings.shot_files,
     )
     loader.batch_size = settings.batch_size or loader.batch_size
-    loader.sampler, loader.batch_sampler = dict(type='InfiniteSampler'), dict(type='AspectRatioBatchSampler')
+    loader.sampler, loader.batch_sampler = (
+        dict(type='InfiniteSampler'),
+        dict(type='AspectRatioBatchSampler'),
+    )
     stage.train_cfg.max_iters = settings.max_iters or settings.iters_per_shot * settings.shots
     stage.optim_wrapper.optimizer.update(settings.optimizer or {})
     stage.param_scheduler = settings.param_scheduler

@@ -1,6 +1,6 @@
 """Training and testing a config, in one stage or two."""
 
-import json
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +14,9 @@ from mmengine.runner import Runner, find_latest_checkpoint
 from mmdet_anyshot.apis.config import Finetune, base_stage, copied, finetune_stage
 from mmdet_anyshot.compat.cpu import join_ranks
 from mmdet_anyshot.engine.run_record import RunRecord, finished_checkpoint, training_digest
-from mmdet_anyshot.files import atomic_path
+from mmdet_anyshot.files import write_json
+
+_runner_serials = itertools.count()
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,12 @@ class _LastMetrics(Hook):
 def build_runner(cfg: Config) -> Runner:
     cfg = copied(cfg)
     cfg.runner_type = cfg.get('runner_type', 'AnyShotRunner')
+    # MMEngine keeps loggers and visualizers by name, so runners in one process must not share one.
+    serial = next(_runner_serials)
+    cfg.experiment_name = f'{cfg.get("experiment_name") or Path(cfg.work_dir).name}_{serial}'
+    if cfg.get('visualizer'):
+        cfg.visualizer.name = f'visualizer_{serial}'
     return RUNNERS.build(cfg)
-
-
-def write_metrics(metrics: dict[str, float], path: Path) -> None:
-    if is_main_process():
-        with atomic_path(path) as scratch:
-            scratch.write_text(json.dumps(metrics, indent=2))
 
 
 def train_stage(cfg: Config) -> Trained:
@@ -67,8 +68,8 @@ def train_stage(cfg: Config) -> Trained:
     record.write(work_dir)
     if last.metrics is None and runner.val_loop is not None:
         runner.val()
-    if last.metrics:
-        write_metrics(last.metrics, work_dir / 'metrics.json')
+    if last.metrics and is_main_process():
+        write_json(work_dir / 'metrics.json', last.metrics)
     return Trained(checkpoint, last.metrics or {})
 
 

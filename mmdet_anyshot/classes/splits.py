@@ -97,7 +97,9 @@ SplitSpec: TypeAlias = str | Mapping[str, Sequence[str]] | ClassSplit
 
 def _checked_names(spec: Mapping[str, Sequence[str]], group: str) -> tuple[str, ...]:
     names = spec[group]
-    if not isinstance(names, list | tuple) or not all(isinstance(n, str) and n.strip() for n in names):
+    if not isinstance(names, list | tuple) or not all(
+        isinstance(n, str) and n.strip() for n in names
+    ):
         raise AnyShotError(f"The split's {group} must be a list of names, not {names!r}.")
     if repeated := [key for key, count in Counter(map(name_key, names)).items() if count > 1]:
         raise AnyShotError(f"The split's {group} list repeats {quoted(repeated)}. Keep one.")
@@ -109,7 +111,9 @@ COCO: tuple[str, ...] = CocoDataset.METAINFO['classes']
 
 
 def _among(classes: Sequence[str], names: str) -> tuple[str, ...]:
-    return tuple(classes[i] for i in sorted(places[0] for places in find_names(names.split(), classes)))
+    return tuple(
+        classes[i] for i in sorted(places[0] for places in find_names(names.split(), classes))
+    )
 
 
 def _with_novel(classes: tuple[str, ...], novel: str) -> ClassSplit:

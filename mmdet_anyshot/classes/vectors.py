@@ -48,7 +48,10 @@ class WordVectors:
             with utils.open(str(path), 'rb') as file:
                 has_header = re.fullmatch(rb'\W*\d+ \d+\s*', file.readline()) is not None
             return KeyedVectors.load_word2vec_format(
-                str(path), binary='.bin' in path.suffixes, no_header=not has_header, encoding='utf-8-sig'
+                str(path),
+                binary='.bin' in path.suffixes,
+                no_header=not has_header,
+                encoding='utf-8-sig',
             )
         except (ValueError, EOFError, TypeError) as error:
             raise AnyShotError(
@@ -59,7 +62,9 @@ class WordVectors:
     def _vector(self, table: Any, name: str) -> np.ndarray:
         def lookup(word: str) -> np.ndarray | None:
             forms = (word, word.title(), word.upper())
-            return next((table[form] for form in forms if form in table and table[form].any()), None)
+            return next(
+                (table[form] for form in forms if form in table and table[form].any()), None
+            )
 
         for spelling in spellings(name):
             for words in ([spelling.replace(' ', '_')], spelling.replace('-', ' ').split()):
@@ -110,4 +115,6 @@ class SentenceVectors:
                 f'{self.model_name} cannot read {quoted(unknown)}. Rename the class, or choose a '
                 'multilingual encoder as model_name.'
             )
-        return self.norm * encoder.encode(phrases, normalize_embeddings=True, show_progress_bar=False)
+        return self.norm * encoder.encode(
+            phrases, normalize_embeddings=True, show_progress_bar=False
+        )

@@ -26,14 +26,18 @@ def add_config_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_launcher(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('--launcher', choices=['none', 'pytorch', 'slurm', 'mpi'], default='none')
+    parser.add_argument('--local_rank', '--local-rank', type=int, help=argparse.SUPPRESS)
+
+
 def runner_parser(description: str | None) -> argparse.ArgumentParser:
     """The arguments that MMDetection's train.py and test.py both take."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument('config', help='the config file')
     parser.add_argument('--work-dir', help='where logs and checkpoints go')
     add_config_options(parser)
-    parser.add_argument('--launcher', choices=['none', 'pytorch', 'slurm', 'mpi'], default='none')
-    parser.add_argument('--local_rank', '--local-rank', type=int, help=argparse.SUPPRESS)
+    add_launcher(parser)
     return parser
 
 

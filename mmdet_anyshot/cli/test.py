@@ -17,7 +17,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument('--show', action='store_true', help='show the detections in a window')
     parser.add_argument('--show-dir', help='draw the detections into this folder')
     parser.add_argument('--wait-time', type=float, default=2, help='seconds to show each photo')
-    parser.add_argument('--tta', action='store_true', help="use the config's tta_model and tta_pipeline")
+    parser.add_argument(
+        '--tta', action='store_true', help="use the config's tta_model and tta_pipeline"
+    )
     args = parser.parse_args(argv)
     cfg = runner_config(args)
     if args.show or args.show_dir:
@@ -30,6 +32,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     if args.out:
         if not args.out.endswith(('.pkl', '.pickle')):
             raise AnyShotError(f'--out is {args.out}; it must end in .pkl.')
-        metrics = cfg.test_evaluator if isinstance(cfg.test_evaluator, list) else [cfg.test_evaluator]
+        metrics = (
+            cfg.test_evaluator if isinstance(cfg.test_evaluator, list) else [cfg.test_evaluator]
+        )
         cfg.test_evaluator = [*metrics, dict(type='DumpDetResults', out_file_path=args.out)]
     evaluate(cfg, args.checkpoint)

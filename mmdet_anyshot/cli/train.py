@@ -12,9 +12,14 @@ from mmdet_anyshot.errors import AnyShotError
 def main(argv: Sequence[str] | None = None) -> None:
     parser = runner_parser(__doc__)
     parser.add_argument('--amp', action='store_true', help='train in mixed precision')
-    parser.add_argument('--auto-scale-lr', action='store_true', help='scale the rate to the batch size')
     parser.add_argument(
-        '--resume', nargs='?', const='auto', help='carry on from the last checkpoint, or from this one'
+        '--auto-scale-lr', action='store_true', help='scale the rate to the batch size'
+    )
+    parser.add_argument(
+        '--resume',
+        nargs='?',
+        const='auto',
+        help='carry on from the last checkpoint, or from this one',
     )
     args = parser.parse_args(argv)
     cfg = runner_config(args)
@@ -22,7 +27,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         use_mixed_precision(cfg)
     if args.auto_scale_lr:
         if 'base_batch_size' not in cfg.get('auto_scale_lr', {}):
-            raise AnyShotError(f'--auto-scale-lr needs auto_scale_lr.base_batch_size in {args.config}.')
+            raise AnyShotError(
+                f'--auto-scale-lr needs auto_scale_lr.base_batch_size in {args.config}.'
+            )
         cfg.auto_scale_lr.enable = True
     if args.resume:
         cfg.resume, cfg.resume_from = True, None if args.resume == 'auto' else args.resume

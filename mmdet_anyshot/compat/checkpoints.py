@@ -36,7 +36,10 @@ def _stock_contents() -> AbstractContextManager:
     array, scalar = np.empty(0).__reduce__()[0], np.float64(0).__reduce__()[0]
     allowed: list[Any] = [np.ndarray, np.dtype, *(type(np.dtype(code)) for code in '?Bilfd')]
     for core in ('numpy.core', 'numpy._core'):
-        allowed += [(array, f'{core}.multiarray._reconstruct'), (scalar, f'{core}.multiarray.scalar')]
+        allowed += [
+            (array, f'{core}.multiarray._reconstruct'),
+            (scalar, f'{core}.multiarray.scalar'),
+        ]
     allowed += map(_inert, ('builtins.getattr', 'mmengine.logging.history_buffer.HistoryBuffer'))
     return torch.serialization.safe_globals(allowed)
 
@@ -71,7 +74,9 @@ def read_checkpoint(filename: str, map_location: Any = 'cpu') -> dict:
 
 def read_hub_weights(filename: str, map_location: Any = None) -> dict:
     """Weights named ``hf://owner/model``, from Hugging Face."""
-    return safetensors.torch.load_file(model_file(filename.removeprefix('hf://'), 'model.safetensors'))
+    return safetensors.torch.load_file(
+        model_file(filename.removeprefix('hf://'), 'model.safetensors')
+    )
 
 
 def register_loaders() -> None:

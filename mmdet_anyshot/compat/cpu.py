@@ -41,7 +41,9 @@ def join_ranks(launcher: str, env_cfg: dict) -> None:
         _take_ranks_from_slurm(settings.get('port', 29500))
     elif launcher != 'pytorch':
         raise AnyShotError(f"Without a GPU the launcher is 'pytorch' or 'slurm', not {launcher!r}.")
-    torch.distributed.init_process_group('gloo', timeout=timedelta(seconds=settings.get('timeout', 1800)))
+    torch.distributed.init_process_group(
+        'gloo', timeout=timedelta(seconds=settings.get('timeout', 1800))
+    )
 
 
 @OPTIM_WRAPPERS.register_module()

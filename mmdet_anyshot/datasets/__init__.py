@@ -9,6 +9,7 @@ from mmdet_anyshot.datasets.unit_streams import (
     TagsDataset,
     TwoStreamDataset,
 )
+from mmdet_anyshot.datasets.zero_shot import ZeroShotDataset
 
 __all__ = [
     'BaseBoxesDataset',
@@ -18,4 +19,5 @@ __all__ = [
     'SplitDataset',
     'TagsDataset',
     'TwoStreamDataset',
+    'ZeroShotDataset',
 ]

@@ -8,15 +8,16 @@ import json
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import TypeAlias
 
 from mmengine.logging import print_log
 
 from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.classes.names import quoted, spellings
-from mmdet_anyshot.datasets.source import class_rng
+from mmdet_anyshot.datasets.source import class_rng, photo_key
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.files import text_lines
 
 Shot: TypeAlias = tuple[int, int]
 Objects: TypeAlias = Mapping[int, Sequence[int]]  # photo -> the usable objects of one class
@@ -34,18 +35,12 @@ def _drawn(objects: Objects, name: str, seed: int) -> list[Shot]:
     return _spread(photos, {p: rng.sample(objects[p], len(objects[p])) for p in photos})
 
 
-def _photo_key(path: str) -> str:
-    """Lists carry their authors' folders, and COCO 2014 prefixes the names that 2017 leaves bare."""
-    stem = PureWindowsPath(path.strip().strip('"')).stem
-    return stem.rpartition('_')[2] if stem.startswith('COCO_') else stem
-
-
 class _PublishedLists:
     """Kang's lists of photos (``.txt``) and TFA's lists of boxes (``.json``)."""
 
     def __init__(self, pattern: str, records: Sequence[dict], k: int) -> None:
         self.pattern, self.records, self.k = pattern, records, k
-        self.photo_of = {_photo_key(record['img_path']): i for i, record in enumerate(records)}
+        self.photo_of = {photo_key(record['img_path']): i for i, record in enumerate(records)}
 
     def _file(self, name: str) -> Path:
         forms = [name, *spellings(name)]
@@ -59,21 +54,16 @@ class _PublishedLists:
         )
 
     def _photo(self, listed: str, place: str) -> int:
-        photo = self.photo_of.get(_photo_key(listed))
+        photo = self.photo_of.get(photo_key(listed))
         if photo is None:
             raise AnyShotError(
-                f'{place} names the photo {listed.strip()!r}, which is not in the training data. '
+                f'{place} names the photo {listed!r}, which is not in the training data. '
                 'Add the data set that holds it, or set shot_files=None to draw seeded shots.'
             )
         return photo
 
     def _from_photo_list(self, path: Path, objects: Objects) -> list[Shot]:
-        lines = enumerate(path.read_text(encoding='utf-8-sig').splitlines(), start=1)
-        photos = [
-            self._photo(line, f'{path}, line {number},')
-            for number, line in lines
-            if line.strip()
-        ]
+        photos = [self._photo(line, f'{path}, line {number},') for number, line in text_lines(path)]
         return _spread([photo for photo in dict.fromkeys(photos) if photo in objects], objects)
 
     def _from_box_list(self, path: Path, objects: Objects) -> list[Shot]:
@@ -127,6 +117,8 @@ def choose_shots(
         if len(shots) < k:
             short.append(f'{name}: {len(shots)}')
     if short:
-        message = f'These classes have fewer than {k} boxes, and use what they have: {quoted(short, 80)}.'
+        message = (
+            f'These classes have fewer than {k} boxes, and use what they have: {quoted(short, 80)}.'
+        )
         print_log(message, 'current', logging.WARNING)
     return chosen

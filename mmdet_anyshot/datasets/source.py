@@ -3,6 +3,7 @@
 import os
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PureWindowsPath
 from typing import TypeAlias
 from xml.etree.ElementTree import ParseError
 
@@ -15,7 +16,9 @@ from mmdet_anyshot.errors import AnyShotError
 
 SourceConfig: TypeAlias = Mapping | Sequence[Mapping]
 
-_WHERE_DATA_GOES = 'Put or link the data there, or change the path in the config (see docs/data.md).'
+_WHERE_DATA_GOES = (
+    'Put or link the data there, or change the path in the config (see docs/data.md).'
+)
 
 
 def leaf_configs(source: SourceConfig) -> Iterator[Mapping]:
@@ -34,7 +37,7 @@ def leaf_configs(source: SourceConfig) -> Iterator[Mapping]:
         yield source
 
 
-def _read_leaf(config: Mapping) -> tuple[list[dict], list[str], str]:
+def read_leaf(config: Mapping) -> tuple[list[dict], list[str], str]:
     dataset = DATASETS.build({**config, 'pipeline': [], 'lazy_init': True})
     try:
         records, names = read_with_names(dataset)
@@ -61,7 +64,7 @@ def read_records(source: SourceConfig, split: ClassSplit) -> list[dict]:
 
     Objects of other classes are dropped; their photos have ``has_other_classes`` set.
     """
-    leaves = [_read_leaf(config) for config in leaf_configs(source)]
+    leaves = [read_leaf(config) for config in leaf_configs(source)]
     every_name = list(dict.fromkeys(name for _, names, _ in leaves for name in names))
     require_names(split.classes, every_name, ' with '.join(file for *_, file in leaves))
     for records, names, _ in leaves:
@@ -85,3 +88,9 @@ def labels_in(record: dict) -> set[int]:
 def class_rng(purpose: str, name: str, seed: int) -> random.Random:
     """Seeded by the class's name, so that a draw does not depend on the other classes."""
     return random.Random(f'{purpose} {name_key(name)} {seed}')
+
+
+def photo_key(path: str) -> str:
+    """Lists carry their authors' folders, and COCO 2014 prefixes the names that 2017 leaves bare."""
+    stem = PureWindowsPath(path.strip('"')).stem
+    return stem.rpartition('_')[2] if stem.startswith('COCO_') else stem

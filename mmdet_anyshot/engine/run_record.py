@@ -10,12 +10,19 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.dist import get_world_size, master_only
 
-from mmdet_anyshot.files import atomic_path
+from mmdet_anyshot.files import write_json
 
 _TRAINING = ('model', 'train_dataloader', 'train_cfg', 'optim_wrapper', 'param_scheduler')
 _ALSO_TRAINING = ('auto_scale_lr', 'randomness', 'custom_hooks')
 _TESTING = ('model', 'test_dataloader', 'test_evaluator')
-_WITHOUT_EFFECT = {'num_workers', 'persistent_workers', 'pin_memory', 'val_interval', 'cache', '_scope_'}
+_WITHOUT_EFFECT = {
+    'num_workers',
+    'persistent_workers',
+    'pin_memory',
+    'val_interval',
+    'cache',
+    '_scope_',
+}
 _UNUSED_IN_BASE_TRAINING = {'terms', 'similarity', 'novel_masks'}
 
 
@@ -28,14 +35,18 @@ def _settings(node: Any, left_out: set[str]) -> Any:
         return [_settings(item, left_out) for item in node]
     if not isinstance(node, Mapping):
         return node
-    kept = {str(key): _settings(value, left_out) for key, value in node.items() if key not in left_out}
+    kept = {
+        str(key): _settings(value, left_out) for key, value in node.items() if key not in left_out
+    }
     if node.get('ann_file'):
         kept['content'] = _file_digest(Path(node.get('data_root') or '') / node['ann_file'])
     return kept
 
 
 def _digest(settings: Any) -> str:
-    return hashlib.sha256(json.dumps(settings, sort_keys=True, default=repr).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(settings, sort_keys=True, default=repr).encode()).hexdigest()[
+        :16
+    ]
 
 
 def training_digest(cfg: Config) -> str:
@@ -45,7 +56,9 @@ def training_digest(cfg: Config) -> str:
         left_out = left_out | _UNUSED_IN_BASE_TRAINING
     settings = _settings({key: cfg.get(key) for key in _TRAINING + _ALSO_TRAINING}, left_out)
     (settings['model'].get('test_cfg') or {}).pop('rcnn', None)
-    start = None if cfg.get('load_from') is None else _file_digest(Path(cfg.load_from)) or cfg.load_from
+    start = (
+        None if cfg.get('load_from') is None else _file_digest(Path(cfg.load_from)) or cfg.load_from
+    )
     return _digest([settings, start, get_world_size()])
 
 
@@ -69,8 +82,7 @@ class RunRecord:
 
     @master_only
     def write(self, work_dir: str | Path) -> None:
-        with atomic_path(Path(work_dir) / 'run.json') as scratch:
-            scratch.write_text(json.dumps(asdict(self), indent=2))
+        write_json(Path(work_dir) / 'run.json', asdict(self))
 
 
 def finished_checkpoint(work_dir: str | Path, training: str) -> Path | None:

@@ -39,17 +39,23 @@ class SplitCocoMetric(CocoMetric):
         try:
             super().__init__(ann_file=ann_file, **kwargs)
         except FileNotFoundError as error:
-            raise AnyShotError(f"{ann_file} does not exist. Correct the evaluator's ann_file.") from error
+            raise AnyShotError(
+                f"{ann_file} does not exist. Correct the evaluator's ann_file."
+            ) from error
         if not set(self.metrics) <= {'bbox', 'segm'}:
             raise AnyShotError(f"metric is {self.metrics}; use 'bbox', 'segm' or both.")
         self.split, self.ann_file = split, ann_file
 
-    def _figures(self, kind: str, detections: list[dict], photos: list[int]) -> dict[str, np.ndarray]:
+    def _figures(
+        self, kind: str, detections: list[dict], photos: list[int]
+    ) -> dict[str, np.ndarray]:
         if kind == 'segm':
             # Given a box, pycocotools would size the mask by it.
             detections = [{k: v for k, v in found.items() if k != 'bbox'} for found in detections]
         with contextlib.redirect_stdout(io.StringIO()):
-            self._coco_api.dataset.setdefault('info', {})  # loadRes copies it, and many files lack it
+            self._coco_api.dataset.setdefault(
+                'info', {}
+            )  # loadRes copies it, and many files lack it
             found = self._coco_api.loadRes(detections) if detections else type(self._coco_api)()
             scorer = COCOeval(self._coco_api, found, kind)
             scorer.params.catIds, scorer.params.imgIds = self.cat_ids, photos
@@ -74,7 +80,9 @@ class SplitCocoMetric(CocoMetric):
         predictions = [prediction for _, prediction in results]
         photos = [prediction['img_id'] for prediction in predictions]
         if not set(photos) <= set(self._coco_api.imgs):
-            raise AnyShotError(f"{self.ann_file} lacks some test photos. Use the test data's ann_file.")
+            raise AnyShotError(
+                f"{self.ann_file} lacks some test photos. Use the test data's ann_file."
+            )
         figures = {}
         with tempfile.TemporaryDirectory() as scratch:
             files = self.results2json(predictions, self.outfile_prefix or f'{scratch}/results')
@@ -84,4 +92,6 @@ class SplitCocoMetric(CocoMetric):
                 if kind not in files:
                     raise AnyShotError("The model predicts no masks, so it has no 'segm' metric.")
                 figures.update(self._figures(kind, load(files[kind]), photos))
-        return grouped(figures, split, tuple(f'{k}_{f}' for k in self.metrics for f in ('AP', 'AP50')))
+        return grouped(
+            figures, split, tuple(f'{k}_{f}' for k in self.metrics for f in ('AP', 'AP50'))
+        )

@@ -19,7 +19,9 @@ def report_split(dataset_meta: dict, split: SplitSpec | None) -> ClassSplit:
     return ClassSplit(labelled.classes, tuple(labelled.classes[place] for place in places))
 
 
-def grouped(figures: dict[str, np.ndarray], split: ClassSplit, per_class: tuple[str, ...]) -> dict[str, float]:
+def grouped(
+    figures: dict[str, np.ndarray], split: ClassSplit, per_class: tuple[str, ...]
+) -> dict[str, float]:
     """Turn fractions for each class into ``group/figure`` in percent, and log them as a table.
 
     NaN marks a class with no true box. It stays out of the means, and has no entry of its own.

@@ -40,7 +40,9 @@ class SplitVOCMetric(VOCMetric):
 
     default_prefix = 'voc'
 
-    def __init__(self, split: SplitSpec | None = None, collect_device: str = 'cpu', prefix: str | None = None) -> None:
+    def __init__(
+        self, split: SplitSpec | None = None, collect_device: str = 'cpu', prefix: str | None = None
+    ) -> None:
         super().__init__(collect_device=collect_device, prefix=prefix)
         self.split = split
 
@@ -51,7 +53,9 @@ class SplitVOCMetric(VOCMetric):
         places = require_names(split.classes, self.dataset_meta['classes'], 'The test data')
         relabel = np.full(len(self.dataset_meta['classes']), -1)
         relabel[[found[0] for found in places]] = range(len(places))
-        relabelled = [{**t, **{k: relabel[t[k]] for k in ('labels', 'labels_ignore')}} for t in truths]
+        relabelled = [
+            {**t, **{k: relabel[t[k]] for k in ('labels', 'labels_ignore')}} for t in truths
+        ]
         curves = voc07_curves(detections, relabelled, scale_ranges=list(_SIDES.values()))
         ap = np.array([np.where(c['num_gts'] > 0, c['ap'], np.nan) for c in curves[: len(places)]])
         return grouped(dict(zip(_SIDES, ap.T, strict=True)), split, per_class=('AP50',))

@@ -31,3 +31,14 @@ val_dataloader = dict(
     dataset=dict(pipeline=test_pipeline),
 )
 test_dataloader = val_dataloader
+
+# An interval past the end validates once, after the last step.
+train_cfg = dict(type='ResumableIterLoop', val_interval=10**9)
+optim_wrapper = dict(
+    optimizer=dict(type='AdamW', lr=0.002, weight_decay=0.05, foreach=True),
+)
+# With no `end`, the cosine follows max_iters.
+param_scheduler = [
+    dict(type='LinearLR', start_factor=0.05, by_epoch=False, end=30),
+    dict(type='CosineAnnealingLR', by_epoch=False),
+]

@@ -12,7 +12,12 @@ model = dict(
         weak_roi_extractor=dict(type='TokenMeanExtractor'),
         weak_head=dict(type='OICRHead', in_channels=384, quality_power=4, absence_weight=1.0),
         bbox_roi_extractor=dict(
-            type='TokenBoxEncoder', in_channels=384, channels=12, output_size=9, context=1.5, hidden=256
+            type='TokenBoxEncoder',
+            in_channels=384,
+            channels=12,
+            output_size=9,
+            context=1.5,
+            hidden=256,
         ),
         bbox_head=dict(
             type='SimilarityTransferBBoxHead',
@@ -42,7 +47,10 @@ model = dict(
     test_cfg=dict(
         rpn=proposals,
         rcnn=dict(
-            score_thr=0.001, nms=dict(type='nms', iou_threshold=0.4), max_per_img=100, quality_power=1
+            score_thr=0.001,
+            nms=dict(type='nms', iou_threshold=0.4),
+            max_per_img=100,
+            quality_power=1,
         ),
     ),
 )
@@ -50,13 +58,5 @@ train_dataloader = dict(dataset=dict(type='BoxesAndTagsDataset'))
 val_dataloader = dict(dataset=dict(type='SplitDataset', test_mode=True))
 test_dataloader = val_dataloader
 
-# Steps past the end validate once, after the last step.
-train_cfg = dict(type='ResumableIterLoop', max_iters=2000, val_interval=10**9)
-optim_wrapper = dict(
-    optimizer=dict(type='AdamW', lr=0.002, weight_decay=0.05, foreach=True),
-)
-# With no `end`, the cosine follows max_iters.
-param_scheduler = [
-    dict(type='LinearLR', start_factor=0.05, by_epoch=False, end=30),
-    dict(type='CosineAnnealingLR', by_epoch=False),
-]
+train_cfg = dict(max_iters=2000)
+finetune = dict(iters_per_shot=20, optimizer=dict(lr=0.0002))

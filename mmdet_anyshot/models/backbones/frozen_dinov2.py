@@ -56,7 +56,9 @@ class FrozenDINOv2(nn.Module):
         self.layers = tuple(layers)
         self.precision = precision
         self.cache = TASK_UTILS.build(cache) if cache else None
-        self.patch_size = json.loads(model_file(model_name, 'config.json').read_text())['patch_size']
+        self.patch_size = json.loads(model_file(model_name, 'config.json').read_text())[
+            'patch_size'
+        ]
         self._weights = model_file(model_name, 'model.safetensors')
         self._digest = hashlib.sha256(self._weights.read_bytes()).digest()
         self.register_buffer('weights_digest', torch.tensor(list(self._digest), dtype=torch.uint8))
@@ -103,7 +105,9 @@ class FrozenDINOv2(nn.Module):
             normalised = ((pixels - mean) / std).to(self.dtype)
             states = network(normalised[None], output_hidden_states=True).hidden_states
             norm = network.get_submodule('layernorm')
-            return [norm(states[i][0, 1:]).half().unflatten(0, (rows, columns)) for i in self.layers]
+            return [
+                norm(states[i][0, 1:]).half().unflatten(0, (rows, columns)) for i in self.layers
+            ]
 
     def _keys(self, photo: Tensor) -> list[str]:
         # The resized pixels stand for both the photo's content and its preprocessing.
@@ -126,7 +130,9 @@ class FrozenDINOv2(nn.Module):
     def forward(self, photos: Sequence[Tensor]) -> tuple[Tensor]:
         """One (B, D, H, W) map, padded with zeros at the right and the bottom."""
         maps = [torch.cat(self.token_maps(photo), dim=-1).to(self.device) for photo in photos]
-        rows, columns, channels = (max(sizes) for sizes in zip(*(m.shape for m in maps), strict=True))
+        rows, columns, channels = (
+            max(sizes) for sizes in zip(*(m.shape for m in maps), strict=True)
+        )
         batch = torch.zeros(len(maps), rows, columns, channels, device=self.device)
         for padded, token_map in zip(batch, maps, strict=True):
             padded[: token_map.shape[0], : token_map.shape[1]] = token_map

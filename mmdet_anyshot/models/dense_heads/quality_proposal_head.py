@@ -56,13 +56,21 @@ class QualityProposalHead(BaseDenseHead):
     def forward(self, x: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         """Quality logits (B, T), boxes (B, T, 4) and the cells' centres (T, 2)."""
         outputs = self.predictor(self.tower(x)[0]).float()
-        points = self.prior_generator.single_level_grid_priors(outputs.shape[2:], 0, device=outputs.device)
+        points = self.prior_generator.single_level_grid_priors(
+            outputs.shape[2:], 0, device=outputs.device
+        )
         outputs = outputs.flatten(2).transpose(1, 2)
         distances = 4 * self.stride * outputs[..., 1:].clamp(max=6).exp()
         return outputs[..., 0], distance2bbox(points[None], distances), points
 
     def _photo_losses(
-        self, logits: Tensor, boxes: Tensor, points: Tensor, truth: InstanceData, ignored: InstanceData, meta: dict
+        self,
+        logits: Tensor,
+        boxes: Tensor,
+        points: Tensor,
+        truth: InstanceData,
+        ignored: InstanceData,
+        meta: dict,
     ) -> Tensor:
         """Summed quality loss, summed box loss and the number of objects, for one photo."""
         real = truth.bboxes[box_area(truth.bboxes) > 0]
@@ -74,7 +82,9 @@ class QualityProposalHead(BaseDenseHead):
         if len(real):
             # Where boxes overlap, a cell serves the smaller unless it is far nearer the other's centre.
             strength, owner = (closeness / box_area(real).sqrt()).max(dim=1)
-            weights = strength / (strength.new_zeros(len(real)).index_add(0, owner, strength)[owner] + 1e-12)
+            weights = strength / (
+                strength.new_zeros(len(real)).index_add(0, owner, strength)[owner] + 1e-12
+            )
             fit = bbox_overlaps(boxes[on_object], real[owner[on_object]], 'giou', is_aligned=True)
             box_loss = (weights[on_object] * (1 - fit)).sum()
             quality = bbox_overlaps(boxes.detach(), real).amax(dim=1) * on_object
@@ -95,12 +105,25 @@ class QualityProposalHead(BaseDenseHead):
         batch_img_metas: list[dict],
         batch_gt_instances_ignore: list[InstanceData],
     ) -> dict[str, Tensor]:
-        photos = zip(logits, boxes, batch_gt_instances, batch_gt_instances_ignore, batch_img_metas, strict=True)
+        photos = zip(
+            logits,
+            boxes,
+            batch_gt_instances,
+            batch_gt_instances_ignore,
+            batch_img_metas,
+            strict=True,
+        )
         quality, box, objects = torch.stack(
-            [self._photo_losses(scores, guesses, points, *labels) for scores, guesses, *labels in photos]
+            [
+                self._photo_losses(scores, guesses, points, *labels)
+                for scores, guesses, *labels in photos
+            ]
         ).sum(dim=0)
         objects = objects.detach().clamp(min=len(logits))
-        return {'loss_rpn_quality': quality / objects, 'loss_rpn_bbox': self.loss_bbox_weight * box / objects}
+        return {
+            'loss_rpn_quality': quality / objects,
+            'loss_rpn_bbox': self.loss_bbox_weight * box / objects,
+        }
 
     @torch.no_grad()
     def predict_by_feat(
@@ -117,11 +140,18 @@ class QualityProposalHead(BaseDenseHead):
         results = []
         for quality, guesses, meta in zip(logits.sigmoid(), boxes, batch_img_metas, strict=True):
             on_photo = _on_photo(points, meta)
-            quality, guesses = quality[on_photo], clip_boxes_to_image(guesses[on_photo], meta['img_shape'])
+            quality, guesses = (
+                quality[on_photo],
+                clip_boxes_to_image(guesses[on_photo], meta['img_shape']),
+            )
             kept = nms(guesses, quality, cfg.nms.iou_threshold)[: cfg.max_per_img]
             scale = guesses.new_tensor(meta['scale_factor']).repeat(2) if rescale else 1
             results.append(
-                InstanceData(bboxes=guesses[kept] / scale, scores=quality[kept], labels=torch.zeros_like(kept))
+                InstanceData(
+                    bboxes=guesses[kept] / scale,
+                    scores=quality[kept],
+                    labels=torch.zeros_like(kept),
+                )
             )
         return results
 

@@ -1,5 +1,6 @@
 """Detectors, which only wire the other parts."""
 
 from mmdet_anyshot.models.detectors.unit import UniT
+from mmdet_anyshot.models.detectors.zero_shot import ZeroShotDetector
 
-__all__ = ['UniT']
+__all__ = ['UniT', 'ZeroShotDetector']

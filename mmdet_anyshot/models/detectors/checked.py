@@ -10,6 +10,7 @@ from mmengine.dist import is_distributed
 from torch import Tensor
 
 from mmdet_anyshot.classes import ClassSplit
+from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.errors import AnyShotError
 
 
@@ -33,10 +34,22 @@ class CheckedDetector(BaseDetector):
                 )
         return super().forward(inputs, data_samples, mode)
 
+    def refuse_novel_boxes(self, samples: Sequence[DetDataSample], remedy: str) -> None:
+        labels = (
+            torch.cat([sample.gt_instances.labels for sample in samples]).tolist()
+            if samples
+            else []
+        )
+        if leaked := set(labels).intersection(self.split.novel_labels):
+            names = quoted(self.split.classes[label] for label in sorted(leaked))
+            raise AnyShotError(f'Training was given boxes of the novel class {names}. {remedy}')
+
     def parse_losses(self, losses: dict[str, Any]) -> tuple[Tensor, dict[str, Tensor]]:
         total, terms = super().parse_losses(losses)
         if not torch.isfinite(total):
-            broken = [name for name, value in terms.items() if name != 'loss' and not value.isfinite()]
+            broken = [
+                name for name, value in terms.items() if name != 'loss' and not value.isfinite()
+            ]
             raise AnyShotError(
                 f'Training stopped because the loss is not finite in {", ".join(broken)}. Lower '
                 'the learning rate, lengthen the warm-up, or look for boxes with no area.'

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.models.dense_heads.zero_shot_head import ZeroShotHead
 from mmdet_anyshot.models.detectors.checked import CheckedDetector
 
 
@@ -39,14 +40,24 @@ class UniT(CheckedDetector, TwoStageDetector):
     """
 
     def __init__(
-        self, *, alpha: float = 1.0, stage: str = 'base', also_finetune: Sequence[str] = (), **kwargs: Any
+        self,
+        *,
+        alpha: float = 1.0,
+        stage: str = 'base',
+        also_finetune: Sequence[str] = (),
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         if stage not in ('base', 'finetune'):
             raise AnyShotError(f"stage is {stage!r}; use 'base' or 'finetune'.")
         self.alpha, self.stage, self.also_finetune = alpha, stage, also_finetune
         if stage == 'finetune':
-            opened = [w for name in also_finetune for w in self.get_submodule(name).parameters() if w.requires_grad]
+            opened = [
+                w
+                for name in also_finetune
+                for w in self.get_submodule(name).parameters()
+                if w.requires_grad
+            ]
             self.requires_grad_(False)
             self.roi_head.start_finetuning()
             for weight in opened:
@@ -75,23 +86,34 @@ class UniT(CheckedDetector, TwoStageDetector):
         losses, proposals = {}, {}
         learning = boxed if any(w.requires_grad for w in self.rpn_head.parameters()) else []
         if learning:
-            labels = [_class_agnostic(samples[i]) for i in learning]
-            terms, found = self.rpn_head.loss_and_predict(_photos(x, learning), labels, proposal_cfg=cfg)
-            losses = {name if 'rpn' in name else f'rpn_{name}': term for name, term in terms.items()}
+            labels = [samples[i] for i in learning]
+            if not isinstance(self.rpn_head, ZeroShotHead):  # which learns from the classes too
+                labels = [_class_agnostic(sample) for sample in labels]
+            terms, found = self.rpn_head.loss_and_predict(
+                _photos(x, learning), labels, proposal_cfg=cfg
+            )
+            losses = {
+                name if 'rpn' in name else f'rpn_{name}': term for name, term in terms.items()
+            }
             proposals.update(zip(learning, found, strict=True))
         if rest := [i for i in range(len(samples)) if i not in proposals]:
             with torch.no_grad():
                 metas = [samples[i].metainfo for i in rest]
-                found = self.rpn_head.predict_by_feat(*self.rpn_head(_photos(x, rest)), batch_img_metas=metas, cfg=cfg)
+                found = self.rpn_head.predict_by_feat(
+                    *self.rpn_head(_photos(x, rest)), batch_img_metas=metas, cfg=cfg
+                )
             proposals.update(zip(rest, found, strict=True))
         return losses, proposals
 
     def loss(self, batch_inputs: Any, batch_data_samples: Sequence[DetDataSample]) -> dict:
         samples = batch_data_samples
         boxed = [i for i, sample in enumerate(samples) if sample.boxed]
-        tagged = [i for i, sample in enumerate(samples) if 'tags' in sample and self.stage == 'base']
+        tagged = [
+            i for i, sample in enumerate(samples) if 'tags' in sample and self.stage == 'base'
+        ]
         if self.stage == 'base':
-            self._refuse_novel_boxes([samples[i] for i in boxed])
+            remedy = "Train on TwoStreamDataset, or set model.stage='finetune' for a KShotDataset."
+            self.refuse_novel_boxes([samples[i] for i in boxed], remedy)
         x = self.extract_feat(batch_inputs)
         losses, proposals = self._propose(x, samples, boxed)
         if tagged:
@@ -103,11 +125,3 @@ class UniT(CheckedDetector, TwoStageDetector):
             own = [proposals[i].new() for i in boxed]
             losses.update(self.roi_head.loss(_photos(x, boxed), own, [samples[i] for i in boxed]))
         return losses or {'loss_idle': x[0].new_zeros(())}
-
-    def _refuse_novel_boxes(self, samples: Sequence[DetDataSample]) -> None:
-        novel = self.roi_head.bbox_head.classes.novel_labels
-        if samples and torch.isin(torch.cat([s.gt_instances.labels for s in samples]), novel).any():
-            raise AnyShotError(
-                'Base training was given boxes of a novel class. Train on TwoStreamDataset or '
-                "BoxesAndTagsDataset, or set model.stage='finetune' for a KShotDataset."
-            )

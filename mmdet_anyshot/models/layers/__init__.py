@@ -8,12 +8,22 @@ from mmdet_anyshot.models.layers.similarity import (
     UniformSimilarity,
 )
 from mmdet_anyshot.models.layers.token_tower import TokenTower
+from mmdet_anyshot.models.layers.zero_shot import (
+    ClassTask,
+    FocalConfidenceLoss,
+    PrototypeTask,
+    SquaredConfidenceLoss,
+)
 
 __all__ = [
     'AveragedSimilarity',
+    'ClassTask',
     'CommonPlusClassLinear',
+    'FocalConfidenceLoss',
     'LingualSimilarity',
     'ProductSimilarity',
+    'PrototypeTask',
+    'SquaredConfidenceLoss',
     'TokenTower',
     'UniformSimilarity',
 ]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from mmdet.registry import TASK_UTILS
 from torch import Tensor, nn
 
 from mmdet_anyshot.classes import ClassSplit
+from mmdet_anyshot.classes.prototypes import build_source
 
 
 class ClassTable(nn.Module):
@@ -21,22 +21,28 @@ class ClassTable(nn.Module):
     base_labels: Tensor
     novel_labels: Tensor
 
-    def __init__(self, split: ClassSplit, names: Sequence[str], source: dict | None) -> None:
+    def __init__(self, split: ClassSplit, names: Sequence[str], source: dict) -> None:
         super().__init__()
         self.split, self.names = split, names
-        self.source = TASK_UTILS.build(source) if source else None
-        self.register_buffer('split_json', torch.tensor([*split.as_json.encode()], dtype=torch.uint8))
+        self.source = build_source(source, split.base)
+        self.register_buffer(
+            'split_json', torch.tensor([*split.as_json.encode()], dtype=torch.uint8)
+        )
         self.register_buffer('stored_vectors', torch.empty(len(names), 0))
         for group in ('base_labels', 'novel_labels'):
             labels = torch.tensor(getattr(split, group), dtype=torch.long)
             self.register_buffer(group, labels, persistent=False)
 
+    def look_up(self, names: Sequence[str]) -> Tensor:
+        """Vectors of any names, from the source."""
+        # Loading an encoder draws random numbers, which must not shift training's own.
+        with torch.random.fork_rng(devices=[]), torch.autocast('cpu', enabled=False):
+            return torch.tensor(self.source(names)).to(self.stored_vectors)
+
     def vectors(self) -> Tensor:
         """(names, D)."""
-        if self.source is not None and not self.stored_vectors.numel():
-            # Loading an encoder draws random numbers, which must not shift training's own.
-            with torch.random.fork_rng(devices=[]), torch.autocast('cpu', enabled=False):
-                self.stored_vectors = torch.tensor(self.source(self.names)).to(self.stored_vectors)
+        if not self.stored_vectors.numel():
+            self.stored_vectors = self.look_up(self.names)
         return self.stored_vectors
 
     def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:

@@ -96,7 +96,11 @@ class OICRHead(BaseModule):
     ) -> dict[str, Tensor]:
         """The weak loss. ``z`` holds the photos' proposals in order."""
         counts = [len(photo) for photo in proposals]
-        outputs = (self.class_stream(z), self.detection_stream(z) / self.temperature, self._refined(z))
+        outputs = (
+            self.class_stream(z),
+            self.detection_stream(z) / self.temperature,
+            self._refined(z),
+        )
         mil_losses, refine_losses, absence_losses = [], [], []
         for photo, photo_tags, by_class, by_proposal, refined in zip(
             proposals, tags, *(output.split(counts) for output in outputs), strict=True

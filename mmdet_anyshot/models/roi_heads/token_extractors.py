@@ -58,7 +58,13 @@ class TokenGridExtractor(_TokenExtractor):
     """
 
     def __init__(
-        self, *, in_channels: int, channels: int, output_size: int, context: float = 1.0, stride: int = 14
+        self,
+        *,
+        in_channels: int,
+        channels: int,
+        output_size: int,
+        context: float = 1.0,
+        stride: int = 14,
     ) -> None:
         super().__init__(stride)
         self.output_size, self.context = output_size, context
@@ -70,7 +76,9 @@ class TokenGridExtractor(_TokenExtractor):
         return box_means(tokens, regions.flatten(0, 1)).unflatten(0, regions.shape[:2])
 
     def _grid(self, tokens: Tensor, boxes: Tensor, probes: Tensor) -> Tensor:
-        rows, columns = bin_weights(zoomed(boxes, self.context), self.output_size, *tokens.shape[:2])
+        rows, columns = bin_weights(
+            zoomed(boxes, self.context), self.output_size, *tokens.shape[:2]
+        )
         lengths = tokens.norm(dim=2)
         likeness = torch.einsum('pnd,hwd->pnhw', F.normalize(probes, dim=2), tokens)
         likeness = rows[:, None] @ (likeness / lengths.clamp(min=1e-6)) @ columns[:, None].mT
@@ -87,22 +95,40 @@ class TokenBoxEncoder(TokenGridExtractor):
     """(P, hidden + D, 1, 1): two layers over the grid and the box's size, then what the box holds."""
 
     def __init__(
-        self, *, in_channels: int, channels: int, output_size: int, hidden: int, context: float, stride: int = 14, content: float = 1.0
+        self,
+        *,
+        in_channels: int,
+        channels: int,
+        output_size: int,
+        hidden: int,
+        context: float,
+        stride: int = 14,
+        content: float = 1.0,
     ) -> None:
         super().__init__(
-            in_channels=in_channels, channels=channels, output_size=output_size, context=context, stride=stride
+            in_channels=in_channels,
+            channels=channels,
+            output_size=output_size,
+            context=context,
+            stride=stride,
         )
         self.content = content
         grid_size = (channels + len(_PROBE_ZOOMS)) * output_size**2
         self.layers = nn.Sequential(
-            nn.Linear(grid_size + 2, hidden), nn.LayerNorm(hidden), nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU()
+            nn.Linear(grid_size + 2, hidden),
+            nn.LayerNorm(hidden),
+            nn.ReLU(),
+            nn.Linear(hidden, hidden),
+            nn.ReLU(),
         )
 
     def extract(self, tokens: Tensor, boxes: Tensor) -> Tensor:
         probes = self._probes(tokens, boxes)
         size = (boxes[:, 2:] - boxes[:, :2]).clamp(min=0.1).log()
         grid = self._grid(tokens, boxes, probes).flatten(1)
-        return torch.cat([grid, size, self.content * _standardised(probes[:, _PROBE_ZOOMS.index(1.0)])], dim=1)
+        return torch.cat(
+            [grid, size, self.content * _standardised(probes[:, _PROBE_ZOOMS.index(1.0)])], dim=1
+        )
 
     def forward(self, feats: Sequence[Tensor], rois: Tensor) -> Tensor:
         joined = super().forward(feats, rois)

@@ -59,9 +59,13 @@ class SimilarityTransferBBoxHead(BBoxHead):
         if isinstance(terms, str) or not set(terms) <= set(TERMS):
             raise AnyShotError(f'terms is {terms!r}; it must be a list of some of {TERMS}.')
         if reg_class_agnostic:
-            raise AnyShotError('Box transfer needs a regressor for each class: unset reg_class_agnostic.')
+            raise AnyShotError(
+                'Box transfer needs a regressor for each class: unset reg_class_agnostic.'
+            )
         if num_classes not in (None, len(split.classes)):
-            message = f'num_classes={num_classes} gives way to the {len(split.classes)} of the split.'
+            message = (
+                f'num_classes={num_classes} gives way to the {len(split.classes)} of the split.'
+            )
             print_log(message, 'current', logging.INFO)
         widths = [in_channels]
         if not with_avg_pool:
@@ -81,7 +85,9 @@ class SimilarityTransferBBoxHead(BBoxHead):
         self.shared_fcs = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
         self.kshot_cls = zero_linear(self.z_channels, self.num_classes + 1).requires_grad_(False)
         self.kshot_reg = zero_linear(self.z_channels, self.num_classes * 4).requires_grad_(False)
-        self.classes = ClassTable(split, split.classes, class_vectors or dict(type='SentenceVectors'))
+        self.classes = ClassTable(
+            split, split.classes, class_vectors or dict(type='SentenceVectors')
+        )
         self.similarity = MODELS.build(similarity or dict(type='AveragedSimilarity'))
         self.terms = tuple(terms)
         self.finetuning = False
@@ -108,7 +114,9 @@ class SimilarityTransferBBoxHead(BBoxHead):
         """(M, B): each RoI's row of S(z) for its label. A base class borrows only from itself."""
         base = self.classes.base_labels
         own = labels[:, None] == base
-        rows = self.similarity(self.lingual_similarity()[labels], visual_similarity(weak_logits, base))
+        rows = self.similarity(
+            self.lingual_similarity()[labels], visual_similarity(weak_logits, base)
+        )
         return torch.where(own.any(dim=1, keepdim=True), own.float(), rows)
 
     def _transferred(self, base_outputs: Tensor, weak_logits: Tensor) -> Tensor:
@@ -130,7 +138,11 @@ class SimilarityTransferBBoxHead(BBoxHead):
             return (weak_logits + residual).index_fill(1, novel, -torch.inf), offsets.flatten(1)
         from_base = torch.cat([residual[:, base, None], offsets[:, base]], dim=2)
         transferred = self._transferred(from_base, weak_logits)
-        residual = residual.index_copy(1, novel, transferred[..., 0] * ('class_transfer' in self.terms))
-        offsets = offsets.index_copy(1, novel, transferred[..., 1:] * ('box_transfer' in self.terms))
+        residual = residual.index_copy(
+            1, novel, transferred[..., 0] * ('class_transfer' in self.terms)
+        )
+        offsets = offsets.index_copy(
+            1, novel, transferred[..., 1:] * ('box_transfer' in self.terms)
+        )
         logits = weak_logits + residual * ('residual' in self.terms) + self.kshot_cls(z)
         return logits, offsets.flatten(1) + self.kshot_reg(z)

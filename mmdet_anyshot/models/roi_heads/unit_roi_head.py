@@ -81,7 +81,9 @@ class UniTRoIHead(StandardRoIHead):
             apart = self.weak_shared_head or self.weak_roi_extractor
             weak_logits = self.weak_head(self._weak_z(x, rois, pooled) if apart else z)
         logits, offsets = self.bbox_head(z, weak_logits)
-        return dict(cls_score=logits, bbox_pred=offsets, bbox_feats=features, weak_logits=weak_logits)
+        return dict(
+            cls_score=logits, bbox_pred=offsets, bbox_feats=features, weak_logits=weak_logits
+        )
 
     def weak_loss(
         self, x: Features, proposals: Sequence[InstanceData], tags: Sequence[Tensor]
@@ -113,7 +115,9 @@ class UniTRoIHead(StandardRoIHead):
         else:
             borrowed = (labels[:, None] == self.bbox_head.classes.base_labels).float()
         logits = self.mask_head(features, labels, borrowed)
-        return self.mask_head.loss_and_target(logits, sampling_results, batch_gt_instances, self.train_cfg)
+        return self.mask_head.loss_and_target(
+            logits, sampling_results, batch_gt_instances, self.train_cfg
+        )
 
     def predict_bbox(
         self,
@@ -126,7 +130,9 @@ class UniTRoIHead(StandardRoIHead):
         rois = bbox2roi([photo.bboxes for photo in rpn_results_list])
         outputs = self._bbox_forward(x, rois)
         counts = [len(photo) for photo in rpn_results_list]
-        per_photo = [outputs[key].split(counts) for key in ('cls_score', 'bbox_pred', 'weak_logits')]
+        per_photo = [
+            outputs[key].split(counts) for key in ('cls_score', 'bbox_pred', 'weak_logits')
+        ]
         decoded = self.bbox_head.predict_by_feat(
             rois.split(counts), *per_photo[:2], batch_img_metas, rescale=rescale
         )
@@ -162,7 +168,9 @@ class UniTRoIHead(StandardRoIHead):
         labels = torch.cat([photo.labels for photo in results_list])
         borrowed = torch.cat([photo.borrowed for photo in results_list])
         logits = self.mask_head(features, labels, borrowed).split([len(p) for p in results_list])
-        return self.mask_head.predict_by_feat(logits, results_list, batch_img_metas, self.test_cfg, rescale)
+        return self.mask_head.predict_by_feat(
+            logits, results_list, batch_img_metas, self.test_cfg, rescale
+        )
 
     def forward(self, x: Features, rpn_results_list: list, batch_data_samples: Any = None) -> tuple:
         """Raw class logits and box offsets, for tools that trace the network."""

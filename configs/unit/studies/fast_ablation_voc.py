@@ -1,0 +1,7 @@
+_base_ = '_ablations.py'
+
+rows = {
+    title: dict(config='../unit_dinov2_voc07_split1_k0.py', options=options)
+    for title, options in _base_.box_ablations.items()
+}
+columns = {f'k = {k}': {'finetune.shots': k} for k in (0, 5)}

@@ -1,0 +1,22 @@
+_base_ = 'unit_dinov2_coco_k0.py'
+
+model = dict(
+    roi_head=dict(
+        mask_roi_extractor=dict(
+            type='TokenGridExtractor', in_channels=384, channels=13, output_size=14
+        ),
+        mask_head=dict(
+            type='SimilarityTransferMaskHead',
+            in_channels=13 + 3,
+            num_convs=3,
+            conv_out_channels=32,
+            predictor_cfg=dict(type='CommonPlusClassLinear', per_class=1),
+        ),
+    ),
+    train_cfg=dict(rcnn=dict(mask_size=28)),
+    test_cfg=dict(rcnn=dict(mask_thr_binary=0.5)),
+)
+train_dataloader = _base_.train_dataloader
+train_dataloader.dataset.pipeline[1].with_mask = True
+val_evaluator = test_evaluator = dict(metric=['bbox', 'segm'])
+finetune = dict(base_work_dir='work_dirs/{{fileBasenameNoExtension}}')

@@ -1,0 +1,7 @@
+_base_ = 'unit_dinov2_voc07_split1_k0.py'
+
+split = 'voc_split3'
+model = dict(roi_head=dict(bbox_head=dict(split=split)))
+train_dataloader = dict(dataset=dict(split=split))
+val_dataloader = test_dataloader = dict(dataset=dict(split=split))
+finetune = dict(base_work_dir='work_dirs/{{fileBasenameNoExtension}}')

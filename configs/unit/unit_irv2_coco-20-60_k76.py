@@ -1,0 +1,3 @@
+_base_ = 'unit_irv2_coco-20-60_k0.py'
+
+finetune = dict(shots=76, max_iters=8000)

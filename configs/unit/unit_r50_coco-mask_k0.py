@@ -1,0 +1,11 @@
+_base_ = 'unit_r50_coco_k0.py'
+
+model = dict(
+    roi_head=dict(mask_head=dict(type='SimilarityTransferMaskHead', in_channels=2048, num_convs=0)),
+    train_cfg=dict(rcnn=dict(mask_size=14)),
+    test_cfg=dict(rcnn=dict(mask_thr_binary=0.5)),
+)
+train_dataloader = _base_.train_dataloader
+train_dataloader.dataset.pipeline[1].with_mask = True
+val_evaluator = test_evaluator = dict(metric=['bbox', 'segm'])
+finetune = dict(base_work_dir='work_dirs/{{fileBasenameNoExtension}}')

@@ -1,0 +1,3 @@
+_base_ = 'unit_r50_coco_k0.py'
+
+finetune = dict(shots=10)

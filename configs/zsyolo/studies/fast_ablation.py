@@ -1,0 +1,7 @@
+_base_ = '_variants.py'
+
+rows = {
+    title: dict(config='../zsyolo_dinov2_voc07_10-10-1.py', options=options)
+    for title, options in _base_.variants.items()
+}
+seeds = [0, 1, 2]

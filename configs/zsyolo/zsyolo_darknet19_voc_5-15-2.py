@@ -1,0 +1,6 @@
+_base_ = 'zsyolo_darknet19_voc_10-10-1.py'
+
+split = 'voc_5-15-2'
+model = dict(bbox_head=dict(split=split))
+train_dataloader = dict(dataset=dict(split=split))
+val_dataloader = test_dataloader = dict(dataset=dict(split=split))

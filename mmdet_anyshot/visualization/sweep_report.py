@@ -1,0 +1,56 @@
+"""The table and the plot of a sweep."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mmdet_anyshot.evaluation.intervals import Estimate
+from mmdet_anyshot.files import atomic_path
+from mmdet_anyshot.visualization.figures import literal, new_figure, save_figure
+
+_Grid = dict[str, dict[str, Estimate | None]]
+
+
+def _grid(cells: Sequence[dict], figure: str) -> _Grid:
+    grid: _Grid = {}
+    for cell in cells:
+        values = [run[figure] for run in cell['runs'] if figure in run]
+        grid.setdefault(cell['row'], {})[cell['column']] = Estimate.of(values) if values else None
+    return grid
+
+
+def _table(figure: str, grid: _Grid) -> str:
+    columns = list(next(iter(grid.values())))
+    rows = [[figure, *columns], ['---'] * (len(columns) + 1)]
+    rows += [
+        [row, *(str(value or '-') for value in values.values())] for row, values in grid.items()
+    ]
+    return ''.join(
+        '| ' + ' | '.join(cell.replace('|', r'\|') for cell in row) + ' |\n' for row in rows
+    )
+
+
+def write_report(cells: Sequence[dict], figures: Sequence[str], out_dir: Path) -> None:
+    grids = {figure: _grid(cells, figure) for figure in figures}
+    with atomic_path(out_dir / 'table.md') as scratch:
+        tables = [_table(figure, grid) for figure, grid in grids.items()]
+        scratch.write_text(
+            '\n'.join([*tables, 'Means over seeds, with 95% intervals.\n']), encoding='utf-8'
+        )
+    chart = new_figure(8, 3.2 * len(grids))
+    for axes, (figure, grid) in zip(
+        chart.subplots(len(grids), squeeze=False)[:, 0], grids.items(), strict=True
+    ):
+        for shift, (row, values) in zip(
+            np.linspace(-0.2, 0.2, len(grid) + 2)[1:-1], grid.items(), strict=True
+        ):
+            means = [value.mean if value else np.nan for value in values.values()]
+            margins = [value.margin or 0 if value else 0 for value in values.values()]
+            places = np.arange(len(values))
+            axes.errorbar(places + shift, means, margins, marker='o', capsize=3, label=literal(row))
+            axes.set_xticks(places, map(literal, values))
+        axes.set(ylabel=literal(figure))
+        axes.grid(axis='y', alpha=0.3)
+        axes.legend(loc='center left', bbox_to_anchor=(1, 0.5), frameon=False)
+    save_figure(chart, out_dir / 'plot.png')
