@@ -15,7 +15,7 @@ def budget_sweep(
     seeds: int,
     tags_per_box: float = 7,
 ) -> Sweep:
-    """One column for each way to spend ``budget``, the time of that many boxes for each novel class.
+    """A column for each way to spend ``budget``: the time of that many boxes a novel class.
 
     Boxes are rounded down, and the time that this leaves goes to tags.
     """

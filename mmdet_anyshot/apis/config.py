@@ -8,19 +8,38 @@ from typing import Any
 
 from mmengine.config import Config
 
+from mmdet_anyshot.classes import SplitSpec
 from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.compat.cpu import on_cpu
 from mmdet_anyshot.errors import AnyShotError
 
 
+def _set_split(node: Any, split: SplitSpec) -> None:
+    if isinstance(node, dict):
+        if 'split' in node:
+            node['split'] = copy.deepcopy(split)
+        node = list(node.values())
+    for child in node if isinstance(node, list) else ():
+        _set_split(child, split)
+
+
 def load_config(
     path: str | Path, options: Mapping[str, Any] | None = None, work_dir: str | Path | None = None
 ) -> Config:
-    """A config file with dotted ``options`` applied, as by ``--cfg-options``."""
+    """A config file with dotted ``options`` applied, as by ``--cfg-options``.
+
+    The option ``split`` replaces the split of the model and of all data at once.
+    """
     if not Path(path).is_file():
         raise AnyShotError(f'The config {path} does not exist.')
     cfg = Config.fromfile(str(path), format_python_code=False)
-    cfg.merge_from_dict(copy.deepcopy(dict(options or {})))  # merging consumes `_delete_`
+    changes = copy.deepcopy(dict(options or {}))  # merging consumes `_delete_`
+    if 'split' in changes:
+        cfg.split = changes.pop('split')
+        _set_split(
+            [cfg.model, *(cfg[key] for key in cfg if key.endswith('_dataloader'))], cfg.split
+        )
+    cfg.merge_from_dict(changes)
     cfg.work_dir = str(work_dir or cfg.get('work_dir') or Path('work_dirs', Path(path).stem))
     return cfg
 

@@ -76,7 +76,7 @@ def borrowed(cfg: Config, checkpoint: str | Path, photo: Path, out: Path, rank: 
 
 
 def curves(models: Mapping[str, tuple[Config, str | Path]], out: Path) -> None:
-    """Precision against recall and recall against confidence, for each titled config and checkpoint."""
+    """Precision against recall and recall against confidence, for each titled model."""
     measured = {}
     with tempfile.TemporaryDirectory() as scratch:
         for title, (cfg, checkpoint) in models.items():
@@ -103,7 +103,7 @@ def tsne(cfg: Config, checkpoint: str | Path, out: Path, most: int = 2000) -> No
 
 
 def energy(results: Path, out: Path) -> None:
-    """Unseen AP against energy score, from the ``results.json`` of a sweep with a split in each row."""
+    """Unseen AP against energy score, from the results of a sweep whose rows are splits."""
     series = defaultdict(list)
     for cell in json.loads(results.read_bytes()):
         score = Estimate.of([run['zero_shot/unseen/AP'] for run in cell['runs']])

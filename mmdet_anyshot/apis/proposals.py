@@ -35,7 +35,7 @@ def rpn_proposals(cfg: Config, checkpoint: str | Path) -> Callable[[str], Propos
 def make_proposal_files(
     cfg: Config, source: Callable[[str], Proposals], most: int = 5000
 ) -> dict[Path, bool]:
-    """Write each ``proposal_file`` of the config's data; say of each whether it was absent till now."""
+    """Write each absent ``proposal_file`` of the config's data; say of all which were absent."""
     init_default_scope('mmdet')
     loaders = filter(None, (cfg.get(f'{part}_dataloader') for part in ('train', 'val', 'test')))
     wanted = {

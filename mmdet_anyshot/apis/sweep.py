@@ -87,7 +87,8 @@ def run_sweep(
     figures = [name for name in sweep.figures or _USUAL_FIGURES if name in known]
     if not figures:
         raise AnyShotError(
-            f'No run reports {quoted(sweep.figures or _USUAL_FIGURES)}. They report {quoted(known)}.'
+            f'No run reports {quoted(sweep.figures or _USUAL_FIGURES)}. '
+            f'They report {quoted(known)}.'
         )
     if is_main_process():
         write_json(Path(out_dir, 'results.json'), cells)

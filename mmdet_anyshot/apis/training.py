@@ -6,9 +6,8 @@ from pathlib import Path
 
 from mmdet.registry import RUNNERS
 from mmengine.config import Config
-from mmengine.dist import barrier, is_main_process
+from mmengine.dist import barrier, is_main_process, master_only
 from mmengine.hooks import Hook
-from mmengine.logging import print_log
 from mmengine.runner import Runner, find_latest_checkpoint
 
 from mmdet_anyshot.apis.config import Finetune, base_stage, copied, finetune_stage
@@ -73,6 +72,11 @@ def train_stage(cfg: Config) -> Trained:
     return Trained(checkpoint, last.metrics or {})
 
 
+@master_only
+def _announce(message: str) -> None:
+    print(message, flush=True)  # no runner, and so no log, exists yet
+
+
 def _base_checkpoint(cfg: Config) -> Path:
     """A finished base stage with the same settings; trained now, if there is none."""
     settings, base, own = Finetune.of(cfg), base_stage(cfg), Path(cfg.work_dir, 'base')
@@ -81,7 +85,7 @@ def _base_checkpoint(cfg: Config) -> Path:
     shared, digest = Path(settings.base_work_dir or own), training_digest(base)
     for folder in (shared, own):
         if checkpoint := finished_checkpoint(folder, digest):
-            print_log(f'The base stage is trained already: using {checkpoint}.', 'current')
+            _announce(f'The base stage is trained already: using {checkpoint}.')
             return checkpoint
     # Write beside the work directory only where that cannot overwrite another experiment.
     record = RunRecord.read(shared)
@@ -90,7 +94,7 @@ def _base_checkpoint(cfg: Config) -> Path:
     record = RunRecord.read(folder)
     base.work_dir, base.resume = str(folder), record is not None and record.training == digest
     barrier()  # every rank has looked before any writes
-    print_log(f'The base stage has no checkpoint yet: training it first, in {folder}.', 'current')
+    _announce(f'The base stage has no checkpoint yet: training it first, in {folder}.')
     base.resume_from = None
     return train_stage(base).checkpoint
 

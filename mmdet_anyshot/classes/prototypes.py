@@ -32,8 +32,8 @@ def _numbers(path: str, rows: Sequence[tuple[int, list[str]]]) -> np.ndarray:
             row[:] = np.nan
         if not row.size or not np.isfinite(row).all():
             raise AnyShotError(
-                f'{path}, line {number}, starts {" ".join(cells)[:40]!r}. Every line needs the same '
-                'count of numbers, parted by spaces and with a point for decimals, and no header.'
+                f'{path}, line {number}, starts {" ".join(cells)[:40]!r}. Every line needs as '
+                'many numbers, parted by spaces and with a point for decimals, and no header.'
             )
     return table
 

@@ -63,7 +63,7 @@ class ClassSplit:
 
     @classmethod
     def of(cls, spec: 'SplitSpec') -> 'ClassSplit':
-        """A published split by name, or ``dict(base=[...], novel=[...])``.
+        """A published split by name, ``dict(base=[...], novel=[...])``, or a pair of the two lists.
 
         Labels run through base and then novel, unless the dict gives an ``order`` of all names.
         """
@@ -76,8 +76,10 @@ class ClassSplit:
                     'dict(base=[...], novel=[...]).'
                 )
             return PUBLISHED[spec]
-        if not {'base', 'novel'} <= set(spec) <= {'base', 'novel', 'order'}:
-            raise AnyShotError(f'A split is dict(base=[...], novel=[...]), not {dict(spec)}.')
+        if isinstance(spec, Sequence) and len(spec) == 2:
+            spec = {'base': spec[0], 'novel': spec[1]}
+        if not isinstance(spec, Mapping) or set(spec) - {'order'} != {'base', 'novel'}:
+            raise AnyShotError(f'A split is dict(base=[...], novel=[...]), not {spec}.')
         base, novel = _checked_names(spec, 'base'), _checked_names(spec, 'novel')
         if not base:
             raise AnyShotError('The split has no base class. At least one class needs boxes.')
@@ -92,7 +94,7 @@ class ClassSplit:
         return cls(order, tuple(name for name in order if name in novel))
 
 
-SplitSpec: TypeAlias = str | Mapping[str, Sequence[str]] | ClassSplit
+SplitSpec: TypeAlias = str | Mapping[str, Sequence[str]] | Sequence[Sequence[str]] | ClassSplit
 
 
 def _checked_names(spec: Mapping[str, Sequence[str]], group: str) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ class WordVectors:
     """GloVe or word2vec through gensim. A name of several words gets their mean.
 
     Args:
-        source: A gensim download name, or a local file: GloVe or word2vec text, or word2vec ``.bin``.
+        source: A gensim download name, or a file: GloVe or word2vec text, or word2vec ``.bin``.
     """
 
     def __init__(self, source: str) -> None:

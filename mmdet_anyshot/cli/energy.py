@@ -1,4 +1,4 @@
-"""Print the energy score of a split under a ZS-YOLO config's prototypes, or propose splits by it."""
+"""Print a split's energy score under a ZS-YOLO config's prototypes, or propose splits by it."""
 
 import argparse
 from collections.abc import Sequence

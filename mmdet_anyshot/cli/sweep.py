@@ -32,9 +32,8 @@ def run_and_print(
         replace(sweep, figures=args.figures or sweep.figures), out, RunStore(args.store), options
     )
     if is_main_process():
-        print(
-            f'\n{(out / "table.md").read_text(encoding="utf-8")}The table and the plot are in {out}.'
-        )
+        table = (out / 'table.md').read_text(encoding='utf-8')
+        print(f'\n{table}The table and the plot are in {out}.')
     return results
 
 

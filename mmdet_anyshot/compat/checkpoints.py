@@ -9,7 +9,7 @@ import numpy as np
 import safetensors.torch
 import torch
 from mmengine.runner.checkpoint import CheckpointLoader
-from mmengine.utils import digit_version
+from mmengine.utils import apply_to, digit_version
 
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import model_file
@@ -47,7 +47,7 @@ def _stock_contents() -> AbstractContextManager:
 def drop_log_history(checkpoint: dict) -> None:
     """Keep only the plain part of ``message_hub``, which is all that resuming needs."""
     if hub := checkpoint.get('message_hub'):
-        info = {k: v for k, v in hub['runtime_info'].items() if not k.startswith(('val/', 'test/'))}
+        info = apply_to(hub['runtime_info'], lambda v: isinstance(v, np.generic), np.generic.item)
         hub.update(log_scalars={}, runtime_info=info, resumed_keys=dict.fromkeys(info, True))
 
 

@@ -91,6 +91,6 @@ def class_rng(purpose: str, name: str, seed: int) -> random.Random:
 
 
 def photo_key(path: str) -> str:
-    """Lists carry their authors' folders, and COCO 2014 prefixes the names that 2017 leaves bare."""
+    """A photo's bare name. Lists carry their authors' folders, and COCO 2014 adds a prefix."""
     stem = PureWindowsPath(path.strip('"')).stem
     return stem.rpartition('_')[2] if stem.startswith('COCO_') else stem

@@ -27,12 +27,12 @@ def tag_table(
             photos = np.flatnonzero(table[:, label] == PRESENT).tolist()
             class_rng('tags', split.classes[label], seed).shuffle(photos)
             untagged[photos[:budget]] = False
-        table[np.ix_(untagged, split.novel_labels)] = UNKNOWN
+        table[np.flatnonzero(untagged)[:, None], split.novel_labels] = UNKNOWN
     return table
 
 
 def repeats_for_budget(table: np.ndarray, split: ClassSplit) -> np.ndarray:
-    """How often to show each photo, so that novel classes come up as often as a usual base class."""
+    """How often to show each photo, for novel classes to come up as often as base ones."""
     counts = (table == PRESENT).sum(axis=0)
     base, novel = (np.median(counts[labels]) for labels in (split.base_labels, split.novel_labels))
     repeats = max(1, round(base / max(novel, 1)))

@@ -1,4 +1,4 @@
-"""What a work directory was trained with, so that results are reused only where they are the same."""
+"""What a work directory was trained with, so that only equal runs share results."""
 
 import hashlib
 import json

@@ -11,9 +11,10 @@ from mmdet_anyshot.errors import AnyShotError
 
 def report_split(dataset_meta: dict, split: SplitSpec | None) -> ClassSplit:
     """The split to report by, in the order of the model's labels."""
-    if split is None and 'split' not in dataset_meta:
+    labels = dataset_meta.get('split', split)
+    if labels is None:
         raise AnyShotError('Give the metric a split, or wrap the test data in SplitDataset.')
-    labelled = ClassSplit.of(dataset_meta.get('split', split))
+    labelled = ClassSplit.of(labels)
     novel = ClassSplit.of(split or labelled).novel
     places = sorted(found[0] for found in require_names(novel, labelled.classes, 'The test data'))
     return ClassSplit(labelled.classes, tuple(labelled.classes[place] for place in places))

@@ -17,7 +17,7 @@ _SIDES = {'AP50': (0, 1e9), 'AP50_s': (0, 32), 'AP50_m': (32, 96), 'AP50_l': (96
 
 
 def voc07_curves(detections: Sequence, truths: Sequence[dict], **kwargs: Any) -> list[dict]:
-    """For each class: 11-point ``ap``, ``recall``, ``precision`` and ``num_gts``, as ``eval_map`` gives."""
+    """For each class: 11-point ``ap``, ``recall``, ``precision`` and ``num_gts``."""
     return eval_map(
         detections,
         truths,
@@ -32,7 +32,7 @@ def voc07_curves(detections: Sequence, truths: Sequence[dict], **kwargs: Any) ->
 
 @METRICS.register_module()
 class SplitVOCMetric(VOCMetric):
-    """11-point AP at IoU 0.5, in percent, also by COCO's object sizes. Difficult boxes count neither way.
+    """11-point AP50 in percent, also by COCO's object sizes. Difficult boxes count neither way.
 
     Args:
         split: Which classes to report as novel. By default, those of the ``SplitDataset``.

@@ -74,7 +74,8 @@ class ZeroShotMetric(BaseMetric):
 
     def compute_metrics(self, results: list) -> dict[str, float]:
         unseen = set(report_split(self.dataset_meta, self.split).novel_labels)
-        figures, curves = {}, {}
+        figures: dict[str, float] = {}
+        curves = {}
         for kind in TEST_SETS:
             photos = [pair for pair in results if photo_kind(pair[0]['classes'], unseen) == kind]
             if not any(truth['classes'] for truth, _ in photos):

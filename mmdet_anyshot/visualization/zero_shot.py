@@ -49,8 +49,10 @@ def plot_tsne(
     for label in np.unique(labels):
         own, name = points[labels == label], split.classes[label]
         marker = 'x' if name in split.novel else '.'
-        axes.scatter(*own.T, s=16, marker=marker, color=colormaps['tab20'](label % 20))
-        axes.annotate(literal(name), np.median(own, axis=0), ha='center', weight='bold')
+        axes.scatter(
+            own[:, 0], own[:, 1], s=16, marker=marker, color=colormaps['tab20'](label % 20)
+        )
+        axes.annotate(literal(name), tuple(np.median(own, axis=0)), ha='center', weight='bold')
     axes.set(title='Predicted semantics (dots: seen, crosses: unseen)', xticks=[], yticks=[])
     save_figure(figure, out)
 

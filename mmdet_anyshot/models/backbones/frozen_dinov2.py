@@ -101,13 +101,10 @@ class FrozenDINOv2(nn.Module):
         pixels = photo.to(self.device).float()
         mean, std = (pixels.new_tensor(v)[:, None, None] for v in (IMAGENET_MEAN, IMAGENET_STD))
         rows, columns = (side // self.patch_size for side in photo.shape[1:])
-        with torch.autocast(self.device.type, enabled=False):
-            normalised = ((pixels - mean) / std).to(self.dtype)
-            states = network(normalised[None], output_hidden_states=True).hidden_states
-            norm = network.get_submodule('layernorm')
-            return [
-                norm(states[i][0, 1:]).half().unflatten(0, (rows, columns)) for i in self.layers
-            ]
+        normalised = ((pixels - mean) / std).to(self.dtype)
+        states = network(normalised[None], output_hidden_states=True).hidden_states
+        norm = network.get_submodule('layernorm')
+        return [norm(states[i][0, 1:]).half().unflatten(0, (rows, columns)) for i in self.layers]
 
     def _keys(self, photo: Tensor) -> list[str]:
         # The resized pixels stand for both the photo's content and its preprocessing.
@@ -129,7 +126,8 @@ class FrozenDINOv2(nn.Module):
 
     def forward(self, photos: Sequence[Tensor]) -> tuple[Tensor]:
         """One (B, D, H, W) map, padded with zeros at the right and the bottom."""
-        maps = [torch.cat(self.token_maps(photo), dim=-1).to(self.device) for photo in photos]
+        with torch.autocast(self.device.type, enabled=False):  # the backbone has its own precision
+            maps = [torch.cat(self.token_maps(photo), dim=-1).to(self.device) for photo in photos]
         rows, columns, channels = (
             max(sizes) for sizes in zip(*(m.shape for m in maps), strict=True)
         )

@@ -65,7 +65,7 @@ class LibraryLayers(BaseModule):
 
 @MODELS.register_module()
 class LibraryBackbone(LibraryLayers):
-    """``LibraryLayers`` as a backbone. Every layer pads, so that the map lines up with the photo."""
+    """``LibraryLayers`` as a backbone. Every layer pads, to line the map up with the photo."""
 
     def __init__(self, **kwargs: object) -> None:
         super().__init__(**kwargs)  # type: ignore[arg-type]

@@ -80,7 +80,7 @@ class QualityProposalHead(BaseDenseHead):
         counts = on_object | (counts & (not truth.get('partial', False)))
         quality, box_loss = torch.zeros_like(logits), boxes.sum() * 0
         if len(real):
-            # Where boxes overlap, a cell serves the smaller unless it is far nearer the other's centre.
+            # Where boxes overlap, a cell serves the smaller, unless far nearer the other's centre.
             strength, owner = (closeness / box_area(real).sqrt()).max(dim=1)
             weights = strength / (
                 strength.new_zeros(len(real)).index_add(0, owner, strength)[owner] + 1e-12

@@ -83,7 +83,8 @@ class UniT(CheckedDetector, TwoStageDetector):
         if not self.with_rpn:
             return {}, {i: sample.proposals for i, sample in enumerate(samples)}
         cfg = self.train_cfg.get('rpn_proposal', self.test_cfg.rpn)
-        losses, proposals = {}, {}
+        losses = {}
+        proposals: dict[int, InstanceData] = {}
         learning = boxed if any(w.requires_grad for w in self.rpn_head.parameters()) else []
         if learning:
             labels = [samples[i] for i in learning]

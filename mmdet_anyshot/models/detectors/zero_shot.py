@@ -113,7 +113,7 @@ class ZeroShotDetector(CheckedDetector, SingleStageDetector):
             found.bboxes = found.bboxes / scale if rescale else found.bboxes
             truth = sample.get('gt_instances', InstanceData())
             if 'bboxes' in truth:
-                # Test pipelines load true boxes after resizing, so they are in the photo's own size.
+                # Test pipelines load true boxes after resizing, so these have the photo's own size.
                 boxes, on_photo = self.bbox_head.decode(offsets[photo], grids, meta)
                 nearest = (box_iou(truth.bboxes * scale, boxes) * on_photo).argmax(dim=1)
                 truth.semantics = semantics[photo, nearest]

@@ -30,7 +30,7 @@ class EmbeddingClassifier(nn.Module):
     def fit(
         self, features: Tensor, seen_labels: Tensor, prototypes: Tensor, strength: float = 0.1
     ) -> None:
-        """V = (X'X + gI)^-1 X'Y S (S'S + lI)^-1; g and l are ``strength`` times the mean diagonal."""
+        """V = (X'X + gI)^-1 X'Y S (S'S + lI)^-1, with g and l relative to the diagonals."""
         targets = F.one_hot(seen_labels, len(prototypes)).double()
         by_class = _ridge(F.normalize(features.double(), dim=1), targets, strength)  # (D, S)
         self.weight = _ridge(

@@ -134,7 +134,7 @@ class ZeroShotBranches(nn.Module):
         )  # nearly all is background
 
     def forward(self, visual: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """(B, D, H, W) -> offsets (B, HWA, 4), semantics (B, HWA, E), confidence logits (B, HWA)."""
+        """(B, D, H, W) -> offsets (B, HWA, 4), semantics (B, HWA, E) and logits (B, HWA)."""
         maps = {'visual': visual, 'location': self.location(visual)}
         maps['semantic'] = self.semantic(visual) if self.semantic else visual[:, :0]
         confidence = self.confidence(

@@ -92,7 +92,7 @@ class TokenGridExtractor(_TokenExtractor):
 
 @MODELS.register_module()
 class TokenBoxEncoder(TokenGridExtractor):
-    """(P, hidden + D, 1, 1): two layers over the grid and the box's size, then what the box holds."""
+    """(P, hidden + D, 1, 1): two layers over the grid and the size, then what the box holds."""
 
     def __init__(
         self,

@@ -38,7 +38,7 @@ class SimilarityTransferMaskHead(FCNMaskHead):
     ) -> None:
         if novel_masks not in ('transfer', 'box'):
             raise AnyShotError(f"novel_masks is {novel_masks!r}; use 'transfer' or 'box'.")
-        # One mask leaves for each RoI, which is what the stock loss and pasting call class-agnostic.
+        # One mask leaves for each RoI, which the stock loss and pasting call class-agnostic.
         super().__init__(num_classes=num_classes, **{**kwargs, 'class_agnostic': True})
         hidden = self.conv_logits.in_channels  # type: ignore[has-type]
         self.conv_logits = nn.Identity()
@@ -53,7 +53,7 @@ class SimilarityTransferMaskHead(FCNMaskHead):
         self.kshot_logits.requires_grad_(True)
 
     def forward(self, roi_features: Tensor, labels: Tensor, borrowed: Tensor) -> Tensor:
-        """(M, 1, S, S) logits for each RoI's label, given its row of S(z) as ``borrowed`` (M, B)."""
+        """(M, 1, S, S) logits for each RoI's label, given its row of S(z), ``borrowed`` (M, B)."""
         hidden = super().forward(roi_features).permute(0, 2, 3, 1)
         mixed = torch.einsum('mhwb,mb->mhw', self.base_logits(hidden), borrowed)
         kshot = torch.einsum('mhwd,md->mhw', hidden, self.kshot_logits.weight[labels])

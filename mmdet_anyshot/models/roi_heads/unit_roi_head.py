@@ -31,7 +31,7 @@ class UniTRoIHead(StandardRoIHead):
 
     Args:
         weak_head: An ``OICRHead``.
-        weak_shared_head: The weak branch's own copy of ``shared_head`` (res5). By default it shares.
+        weak_shared_head: The weak branch's own copy of ``shared_head`` (res5), if it has one.
         weak_roi_extractor: The weak branch's own extractor. By default it shares.
     """
 
@@ -163,7 +163,7 @@ class UniTRoIHead(StandardRoIHead):
         results_list: list[InstanceData],
         rescale: bool = False,
     ) -> list[InstanceData]:
-        """Features are pooled on the final boxes; S(z) stays that of the proposals they came from."""
+        """Features are pooled on the final boxes; S(z) stays that of their proposals."""
         features = self._mask_features(x, bbox2roi([photo.bboxes for photo in results_list]))
         labels = torch.cat([photo.labels for photo in results_list])
         borrowed = torch.cat([photo.borrowed for photo in results_list])

@@ -9,7 +9,7 @@ from mmengine.structures import InstanceData
 
 @TASK_UTILS.register_module()
 class PartialLabelAssigner(MaxIoUAssigner):
-    """If ``gt_instances.partial``, a region is background only from ``near_iou`` with a known box."""
+    """If ``gt_instances.partial``, background needs at least ``near_iou`` with a known box."""
 
     def __init__(self, *, near_iou: float = 0.1, **kwargs: Any) -> None:
         super().__init__(**kwargs)

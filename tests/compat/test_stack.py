@@ -1,0 +1,73 @@
+import os
+import sys
+
+import mmcv.ops
+import numpy as np
+import pytest
+import torch
+from mmengine.logging import HistoryBuffer
+from mmengine.runner.checkpoint import CheckpointLoader
+
+from mmdet_anyshot.compat.checkpoints import STRICT_TORCH, read_checkpoint
+from mmdet_anyshot.errors import AnyShotError
+
+lite_only = pytest.mark.skipif(
+    hasattr(sys.modules['mmcv._ext'], '__file__'), reason='mmcv is compiled'
+)
+
+
+@pytest.mark.parametrize(('offset', 'kept'), [(0, [1, 0]), (1, [1])])
+def test_nms(offset, kept):
+    boxes = torch.tensor([[0.0, 0, 1, 1], [0, 0, 1, 2.5]])  # IoU 0.4, or 4/7 with the extra pixel
+    assert mmcv.ops.nms(boxes, torch.tensor([0.1, 0.9]), 0.5, offset)[1].tolist() == kept
+
+
+def test_roi_align_and_its_gradient():
+    ramp = torch.arange(8.0).repeat(1, 1, 8, 1).requires_grad_()
+    pooled = mmcv.ops.RoIAlign((1, 2), spatial_scale=0.5)(ramp, torch.tensor([[0.0, 4, 4, 12, 12]]))
+    pooled.sum().backward()
+    assert (pooled.flatten().tolist(), ramp.grad.sum()) == ([2.5, 4.5], 2)
+
+
+@lite_only
+def test_other_ops_say_that_they_need_full_mmcv():
+    with pytest.raises(RuntimeError, match="'softnms' needs full mmcv"):
+        mmcv.ops.soft_nms(torch.zeros(1, 4), torch.ones(1))
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (self.path,)
+
+
+def test_a_pickle_that_would_run_code_is_refused(tmp_path):
+    torch.save({'state_dict': Trap(str(tmp_path / 'sprung'))}, tmp_path / 'trap.pth')
+    with pytest.raises(AnyShotError, match='could run code'):
+        read_checkpoint(str(tmp_path / 'trap.pth'))
+    assert not (tmp_path / 'sprung').exists()
+
+
+@pytest.mark.skipif(not STRICT_TORCH, reason='this PyTorch loads stock checkpoints by itself')
+def test_stock_checkpoints_load_without_their_history_or_config(tmp_path):
+    hub = dict(
+        log_scalars={'loss': HistoryBuffer([1.0], [1])}, runtime_info={'iter': 3}, resumed_keys={}
+    )
+    meta = dict(config='import os', score=np.float32(2))
+    torch.save(
+        dict(state_dict={'w': torch.ones(1)}, message_hub=hub, meta=meta), tmp_path / 'stock.pth'
+    )
+    loaded = CheckpointLoader.load_checkpoint(str(tmp_path / 'stock.pth'))
+    assert loaded['state_dict']['w'] == 1 and loaded['meta'] == {'score': 2}
+    assert loaded['message_hub'] == dict(
+        log_scalars={}, runtime_info={'iter': 3}, resumed_keys={'iter': True}
+    )
+
+
+def test_a_truncated_checkpoint_is_named(tmp_path):
+    torch.save({'w': torch.ones(999)}, tmp_path / 'cut.pth')
+    (tmp_path / 'cut.pth').write_bytes((tmp_path / 'cut.pth').read_bytes()[:2000])
+    with pytest.raises(AnyShotError, match=r'cut\.pth is damaged'):
+        read_checkpoint(str(tmp_path / 'cut.pth'))

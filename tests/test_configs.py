@@ -1,0 +1,152 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+import yaml
+from helpers import CONFIGS, ROOT, TINY_VECTORS, coco_source, edited_json
+from mmcv.transforms import Compose
+from mmdet.registry import MODELS
+
+from mmdet_anyshot.apis import load_config, train
+from mmdet_anyshot.apis.config import Finetune, finetune_stage
+from mmdet_anyshot.apis.sweep import Sweep
+from mmdet_anyshot.classes import ClassSplit
+from mmdet_anyshot.classes.splits import COCO
+from mmdet_anyshot.datasets.proposals import write_proposals
+
+EVERY_CONFIG = sorted(path for path in CONFIGS.glob('*/*.py') if path.parent.name != '_base_')
+EVERY_STUDY = sorted(CONFIGS.glob('*/studies/[!_]*.py'))
+
+
+def build_model(cfg):
+    with torch.device('meta'):
+        return MODELS.build(cfg.model)
+
+
+@pytest.mark.parametrize('path', EVERY_CONFIG, ids=lambda path: path.stem)
+def test_every_config_builds(path):
+    cfg = load_config(path)
+    shots = Finetune.of(cfg).shots
+    assert path.stem.endswith(f'_k{shots}') or (not shots and '_k' not in path.stem)
+    model = build_model(finetune_stage(cfg, 'base.pth') if shots else cfg)
+    for part in ('train', 'val', 'test'):
+        dataset = cfg[f'{part}_dataloader'].dataset
+        assert ClassSplit.of(dataset.split) == model.split
+        assert Compose(dataset.pipeline).transforms
+
+
+@pytest.mark.parametrize('path', EVERY_STUDY, ids=lambda path: path.stem)
+def test_every_study_builds(path):
+    study = Sweep.read(path)
+    last_column = list(study.columns.values())[-1]
+    for row in study.rows.values():
+        cfg = load_config(row['config'], {**row.get('options', {}), **last_column})
+        assert build_model(cfg).split == ClassSplit.of(cfg.test_dataloader.dataset.split)
+
+
+@pytest.mark.parametrize('method', ['unit', 'zsyolo'])
+def test_the_metafile_lists_every_config(method):
+    listed = yaml.safe_load((CONFIGS / method / 'metafile.yml').read_text())['Models']
+    assert sorted(ROOT / model['Config'] for model in listed) == sorted(
+        (CONFIGS / method).glob('*.py')
+    )
+
+
+@pytest.fixture(scope='module')
+def as_coco(scenes, tmp_path_factory):
+    """Eight scenes under COCO's class names, with proposals; every published split can use them."""
+    folder = tmp_path_factory.mktemp('as_coco')
+
+    def rename(content):
+        content['categories'] = [dict(id=i, name=name) for i, name in enumerate(COCO)]
+        content['images'] = content['images'][:8]
+        content['annotations'] = [item for item in content['annotations'] if item['image_id'] <= 8]
+        for item in content['annotations']:
+            names = ['bus', 'bird', 'banana', 'dog', 'bus', 'horse', 'banana', 'dog']
+            item['category_id'] = COCO.index(names[item['image_id'] - 1])
+
+    file = edited_json(scenes / 'train.json', folder / 'renamed.json', rename)
+    photos = [
+        str(scenes / 'train' / image['file_name'])
+        for image in json.loads((folder / 'renamed.json').read_text())['images']
+    ]
+    boxes = np.array([[0, 0, 60, 60], [40, 30, 150, 120], [70, 10, 120, 70]])
+    write_proposals(folder / 'proposals.pkl', photos, lambda photo: (boxes, np.ones(3)), most=3)
+    return coco_source(scenes, 'train', file), str(folder / 'proposals.pkl')
+
+
+def shrink(node):
+    """Smaller photos and fewer RoIs, and nothing to download."""
+    small = dict(
+        scale=(128, 96),
+        scales=[(128, 96)],
+        random_size_range=(64, 96),
+        num=4,
+        max_per_img=4,
+        batch_size=2,
+    )
+    small |= dict(
+        num_workers=0, persistent_workers=False, init_cfg=None, weights=None, shot_files=None
+    )
+    if isinstance(node, dict):
+        if node.get('scale') == (300, 300):  # SSD's last maps would vanish
+            return
+        node.update(
+            {
+                key: value
+                for key, value in small.items()
+                if key in node and not (key == 'scales' and 'strides' in node)
+            }
+        )
+        if 'model_name' in node:
+            node['pretrained'] = False
+    for child in (
+        node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    ):
+        shrink(child)
+
+
+@pytest.mark.parametrize(
+    'name',
+    [
+        'unit/unit_r101_voc_split1_k1',
+        'unit/unit_r50_coco-mask_k5',
+        'unit/unit_r50-zsrpn_coco_k0',
+        'unit/unit_vgg16_voc07-ss_split1_k0',
+        'unit/unit_alexnet_coco-20-60-mcg_k0',
+        'unit/unit_irv2_coco-20-60_k12',
+        'zsyolo/zsyolo_darknet19_voc_10-10-1',
+        'zsyolo/zsretina_r50-fpn_voc_10-10-1',
+        'zsyolo/zsssd_vgg16_voc_10-10-1',
+    ],
+)
+def test_paper_configs_take_training_steps_and_predict(name, as_coco, tmp_path):
+    cfg = load_config(CONFIGS / f'{name}.py', {'log_level': 'WARNING'}, tmp_path)
+    for part in (cfg.model, cfg.train_dataloader, cfg.val_dataloader, cfg.get('finetune')):
+        shrink(part)
+    source, proposals = as_coco
+    if 'rpn_head' in cfg.model and cfg.model.rpn_head is None:
+        source = {**source, 'proposal_file': proposals}
+    cfg.train_dataloader.dataset.dataset = cfg.val_dataloader.dataset.dataset = source
+    cfg.val_dataloader.dataset.update(indices=2)
+    cfg.val_dataloader.dataset.pop('train_dataset', None)
+    cfg.default_hooks.checkpoint.update(save_optimizer=False)
+    cfg.optim_wrapper.optimizer.lr = 1e-7  # the weights are untrained
+    heads = [cfg.model.get('bbox_head'), cfg.model.get('rpn_head')]
+    for head in (head for head in heads if head and 'prototypes' in head):
+        head.prototypes = dict(type='RandomVectors', size=head.side_task.size)
+    if cfg.model.type == 'UniT':
+        cfg.merge_from_dict(
+            {'model.roi_head.bbox_head.class_vectors': dict(TINY_VECTORS), 'train_cfg.max_iters': 2}
+        )
+        cfg.finetune.update(max_iters=1, optimizer=dict(lr=1e-9))
+        if 'ann_file' in cfg.val_evaluator:
+            cfg.val_evaluator.ann_file = source['ann_file']
+    else:
+        cfg.train_cfg.max_epochs = 1
+    trained = train(cfg)
+    assert trained.checkpoint.is_file() and trained.metrics
+    assert all(0 <= value <= 100 for value in trained.metrics.values())
+    for checkpoint in tmp_path.rglob('*.pth'):
+        checkpoint.unlink()
