@@ -13,15 +13,20 @@ model = dict(
         type='ZSYOLOHead',
         in_channels=96,
         stride=28,
-        anchors=_base_.voc_anchors,
+        anchors=[(2, 2), (7, 7)],
+        span=8,
+        loss_bbox=dict(type='GIoULoss'),
+        location_weight=10.0,
+        object_weight=1.0,
+        side_weight=0.3,
         split=split,
         prototypes=_base_.voc_attributes,
         side_task=dict(type='PrototypeTask', size=64),
-        background_iou=0.5,
+        background_iou=0.3,
         confidence_target='iou',
     ),
     test_cfg=dict(
-        nms_pre=300, score_thr=0.005, nms=dict(type='nms', iou_threshold=0.45), max_per_img=100
+        nms_pre=300, score_thr=0.005, nms=dict(type='nms', iou_threshold=0.4), max_per_img=100
     ),
 )
 train_dataloader = dict(

@@ -7,6 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from mmdet.registry import MODELS, TASK_UTILS
+from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
 from pytest import approx
 from torch import tensor
@@ -14,10 +15,16 @@ from torchvision.ops import roi_align
 
 from mmdet_anyshot.models.layers import mil
 from mmdet_anyshot.models.layers.box_pooling import bin_weights, box_means, pool_bins
+from mmdet_anyshot.models.layers.parts import demote_parts
 from mmdet_anyshot.models.layers.similarity import visual_similarity
 
 # IoU with the first: 1, 0.6, 0.2 and 0.
 BOXES = tensor([[0.0, 0, 10, 10], [0, 0, 10, 6], [0, 0, 10, 2], [50, 50, 60, 60]])
+
+
+def tagged(tags, boxed=0):
+    known = InstanceData(bboxes=BOXES[4 - boxed :], labels=torch.zeros(boxed, dtype=torch.long))
+    return DetDataSample(tags=tensor(tags), gt_instances=known)
 
 
 def test_mil_scores_and_loss():
@@ -36,7 +43,7 @@ def test_a_later_class_takes_another_seed():
 def test_refinement_targets_by_overlap():
     targets, weights = mil.refinement_targets(
         BOXES,
-        tensor([0]),
+        BOXES[:1],
         tensor([1]),
         tensor([0.7]),
         background=2,
@@ -58,11 +65,26 @@ def test_weak_loss_of_the_whole_head(power, seed_score):
         torch.nn.init.zeros_(weight)
     head.detection_stream.weight.data[0] = 2 * log(9)  # halved by the temperature
     proposals = InstanceData(bboxes=BOXES, scores=tensor([0.5, 1, 1, 1]))
-    losses = head.loss(tensor([[1.0], [0], [0], [0]]), [proposals], [tensor([1, 0])])
+    losses = head.loss(tensor([[1.0], [0], [0], [0]]), [proposals], [tagged([1, 0])])
     assert losses['loss_mil'].item() == approx(log(2))
     # Three of four proposals count under each head: seed 0 for the first. The other two heads'
     # teachers give 1/3 everywhere, so their seed is 0, or 1 when quality breaks the tie.
     assert losses['loss_refine'].item() == approx(3 * (seed_score / 2 + 2 / 3) * log(3) / 4)
+
+
+def test_a_known_box_is_its_class_seed():
+    head = MODELS.build(dict(type='OICRHead', in_channels=1, num_classes=2, num_refinements=1))
+    head.refinements.bias.data = tensor([1.0, 2, 5]).log()
+    proposals = InstanceData(bboxes=BOXES, scores=torch.ones(4))
+    losses = head.loss(torch.zeros(4, 1), [proposals], [tagged([1, 0], boxed=1)])
+    assert losses['loss_refine'].item() == approx(log(8) / 4)  # the last box alone, at weight 1
+
+
+def test_parts_of_a_better_detection_are_demoted():
+    found = InstanceData(
+        bboxes=BOXES, scores=tensor([0.8, 0.5, 0.4, 0.3]), labels=tensor([0, 0, 1, 0])
+    )
+    assert demote_parts(found, 1.0).scores.tolist() == approx([0.8, 0.4, 0.3, 0.5 * 0.2])
 
 
 def test_weak_logits_are_the_mean_before_the_softmax():

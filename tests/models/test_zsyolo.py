@@ -7,6 +7,7 @@ from helpers import CONFIGS, batch_of, changed_keys, losses_of, new_model, weigh
 from hypothesis import given
 from hypothesis import strategies as st
 from mmdet.registry import MODELS
+from mmdet.structures.bbox import bbox_overlaps
 from mmengine.structures import InstanceData
 from pytest import approx
 from torch import tensor
@@ -31,24 +32,38 @@ def test_decoding():
 @given(st.integers(0, 999), st.integers(0, 12))
 def test_responsibility_matches_a_plain_loop(seed, count):
     torch.manual_seed(seed)
-    boxes = yolo.decode(
-        torch.randn(2, 12, 4), yolo.yolo_priors(2, 3, tensor([[1.0, 2], [2, 1]]), 10), 10
-    )
+    priors = yolo.yolo_priors(2, 3, tensor([[1.0, 2], [2, 1]]), 10)
+    boxes = yolo.decode(torch.randn(2, 12, 4), priors, 10)
     centres, reach = torch.rand(count, 2) * tensor([30, 20]), 2 + 8 * torch.rand(count, 2)
     truths, photos = (
         torch.cat([centres - reach, centres + reach], dim=1),
         torch.randint(2, (count,)),
     )
-    claims = {}
-    for index, (photo, (x, y)) in enumerate(zip(photos.tolist(), centres.tolist(), strict=True)):
-        first = 2 * (int(y // 10) * 3 + int(x // 10))
-        fit, anchor = box_iou(boxes[photo, first : first + 2], truths[index : index + 1])[:, 0].max(
-            0
-        )
-        claims.setdefault((photo, first + int(anchor)), []).append((-float(fit), index))
-    kept, chosen, _ = yolo.responsible(boxes, truths, photos, (2, 3), 10)
-    expected = {min(rivals)[1]: slot for (_, slot), rivals in claims.items()}
-    assert dict(zip(kept.tolist(), chosen.tolist(), strict=True)) == expected
+    padded = torch.nn.utils.rnn.pad_sequence(
+        [truths[photos == i] for i in (0, 1)], batch_first=True
+    )
+    expected, best = torch.full((2, 12), -1), torch.full((2, 12), -1.0)
+    for photo in (0, 1):
+        for index, (x, y) in enumerate(centres[photos == photo].tolist()):
+            first = 2 * (int(y // 10) * 3 + int(x // 10))
+            fit, anchor = box_iou(boxes[photo, first : first + 2], padded[photo, [index]])[
+                :, 0
+            ].max(0)
+            if fit > best[photo, first + anchor]:
+                best[photo, first + anchor], expected[photo, first + anchor] = fit, index
+    assert torch.equal(
+        yolo.responsible(bbox_overlaps(boxes, padded), padded, priors[::2, :2], 10, 10), expected
+    )
+
+
+def test_a_wider_span_lets_the_middle_of_a_large_box_answer():
+    cells, truth = (
+        yolo.yolo_priors(1, 9, tensor([[1.0, 1]]), 10)[:, :2],
+        tensor([[[0.0, 0, 90, 10]]]),
+    )
+    for span, answering in ((30, [3, 4, 5]), (90, [2, 3, 4, 5, 6])):
+        owners = yolo.responsible(torch.ones(1, 9, 1), truth, cells, 10, span)
+        assert (owners[0] == 0).nonzero().flatten().tolist() == answering
 
 
 def three_cell_losses(**kwargs):

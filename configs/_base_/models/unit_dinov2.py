@@ -21,7 +21,7 @@ model = dict(
         ),
         bbox_head=dict(
             type='SimilarityTransferBBoxHead',
-            in_channels=256 + 384,
+            in_channels=256,
             with_avg_pool=True,
             class_vectors=dict(type='SentenceVectors'),
             similarity=dict(type='AveragedSimilarity'),
@@ -51,6 +51,7 @@ model = dict(
             nms=dict(type='nms', iou_threshold=0.4),
             max_per_img=100,
             quality_power=1,
+            demote_parts=1.0,
         ),
     ),
 )

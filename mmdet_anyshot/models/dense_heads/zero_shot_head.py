@@ -15,6 +15,7 @@ from torchvision.ops import clip_boxes_to_image
 
 from mmdet_anyshot.classes import ClassSplit, SplitSpec
 from mmdet_anyshot.models.layers.class_table import ClassTable
+from mmdet_anyshot.models.layers.parts import demote_parts
 from mmdet_anyshot.models.layers.precision import in_float32
 from mmdet_anyshot.models.layers.zero_shot import CONFIDENCE_INPUTS, ZeroShotBranches
 
@@ -24,7 +25,8 @@ Grids = list[tuple[int, int]]
 class ZeroShotHead(BaseDenseHead):
     """``forward`` gives offsets (B, K, 4), semantics (B, K, E), logits (B, K) and the maps' sizes.
 
-    Detections are class-agnostic, with label 0, and carry ``semantics``.
+    Detections are class-agnostic, with label 0, and carry ``semantics``. Besides the stock keys,
+    ``test_cfg`` takes the strength of ``demote_parts``.
     """
 
     test_cfg: ConfigDict
@@ -137,5 +139,6 @@ class ZeroShotHead(BaseDenseHead):
                 labels=torch.zeros_like(best),
                 semantics=semantics[photo, best],
             )
-            results.append(self._bbox_post_process(found, cfg, rescale, img_meta=meta))
+            found = self._bbox_post_process(found, cfg, rescale, img_meta=meta)
+            results.append(demote_parts(found, cfg.get('demote_parts', 0)))
         return results

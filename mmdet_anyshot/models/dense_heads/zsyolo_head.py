@@ -1,4 +1,4 @@
-"""ZS-YOLO's head. Shapes: B photos, K predictions a photo, G true boxes of all photos."""
+"""ZS-YOLO's head. Shapes: B photos, K predictions a photo, G true boxes a photo."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,7 +19,7 @@ from mmdet_anyshot.models.layers import yolo
 
 def _on_photo(priors: Tensor, meta: dict) -> Tensor:
     height, width = meta['img_shape']
-    return (priors[:, 0] < width) & (priors[:, 1] < height)
+    return (priors[:, 0] <= width) & (priors[:, 1] <= height)
 
 
 @MODELS.register_module()
@@ -29,10 +29,13 @@ class ZSYOLOHead(ZeroShotHead):
     Args:
         anchors: Widths and heights, in cells.
         stride: Pixels a cell.
+        span: The width, in cells, of the square that a box's centre can lie in. With more than
+            the paper's 1, several cells answer for a large object, which learns in far fewer steps.
         background_iou: A prediction is background if it overlaps no true box by more than this.
             The paper has 0, and Darknet 0.6.
-        confidence_target: For a prediction that answers for an object: ``'one'``, as in the paper,
-            or its ``'iou'``, as in Darknet.
+        confidence_target: ``'one'`` for predictions that answer for an object, as in the paper; or
+            its ``'iou'`` for every prediction that is not background.
+        loss_bbox: A stock IoU loss, in place of the paper's squared errors.
         branches: See ``ZeroShotHead.init_branches``.
     """
 
@@ -44,8 +47,10 @@ class ZSYOLOHead(ZeroShotHead):
         in_channels: int,
         anchors: Sequence[Sequence[float]],
         stride: int = 32,
+        span: float = 1.0,
         background_iou: float = 0.0,
         confidence_target: str = 'one',
+        loss_bbox: dict | None = None,
         location_weight: float = 1.0,
         train_cfg: ConfigDict | None = None,
         test_cfg: ConfigDict | None = None,
@@ -58,6 +63,8 @@ class ZSYOLOHead(ZeroShotHead):
         self.register_buffer('anchors', torch.tensor(anchors, dtype=torch.float), persistent=False)
         self.stride, self.background_iou = stride, background_iou
         self.confidence_target, self.location_weight = confidence_target, location_weight
+        self.span = span * stride
+        self.loss_bbox = MODELS.build(loss_bbox) if loss_bbox else None
         self.train_cfg, self.test_cfg = train_cfg, test_cfg
 
     def forward(self, x: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor, Grids]:
@@ -65,7 +72,7 @@ class ZSYOLOHead(ZeroShotHead):
 
     def decode(self, offsets: Tensor, grids: Grids, meta: dict) -> tuple[Tensor, Tensor]:
         priors = yolo.yolo_priors(*grids[0], self.anchors, self.stride)
-        return yolo.decode(offsets, priors, self.stride), _on_photo(priors, meta)
+        return yolo.decode(offsets, priors, self.span), _on_photo(priors, meta)
 
     def loss_by_feat(
         self,
@@ -78,21 +85,34 @@ class ZSYOLOHead(ZeroShotHead):
         batch_gt_instances_ignore: list[InstanceData] | None = None,
     ) -> dict[str, Tensor]:
         priors = yolo.yolo_priors(*grids[0], self.anchors, self.stride)
-        boxes = yolo.decode(offsets.detach(), priors, self.stride)
-        padded = pad_sequence([truth.bboxes for truth in batch_gt_instances], batch_first=True)
+        boxes = yolo.decode(offsets, priors, self.span)
+        truths = pad_sequence([truth.bboxes for truth in batch_gt_instances], batch_first=True)
         labels = pad_sequence([truth.labels for truth in batch_gt_instances], batch_first=True)
-        real = (padded[..., 2:] > padded[..., :2]).all(dim=2)  # neither padding nor without area
-        photos, truths = real.nonzero()[:, 0], padded[real]
-        kept, chosen, fit = yolo.responsible(boxes, truths, photos, grids[0], self.stride)
-        objects = (photos[kept], chosen)
-        overlap = F.pad(bbox_overlaps(boxes, padded), (0, 1)).amax(dim=2)
-        on_photo = torch.stack([_on_photo(priors, meta) for meta in batch_img_metas])
-        background = on_photo & (overlap <= self.background_iou)
-        background[objects] = False
-        targets = fit if self.confidence_target == 'iou' else torch.ones_like(fit)
-        losses = self.branch_losses(
-            semantics, logits, objects, labels[real][kept], targets, background
+        overlaps = bbox_overlaps(boxes.detach(), truths)
+        owners = yolo.responsible(
+            overlaps, truths, priors[:: len(self.anchors), :2], self.stride, self.span
         )
-        location = yolo.location_loss(offsets[objects], priors[chosen], truths[kept], self.stride)
-        losses['loss_location'] = self.location_weight * location
+        objects = (owners >= 0).nonzero(as_tuple=True)
+        owned = (objects[0], owners[objects])
+        on_photo = torch.stack([_on_photo(priors, meta) for meta in batch_img_metas])
+        others, best = on_photo & (owners < 0), F.pad(overlaps, (0, 1)).amax(dim=2)
+        background = others & (best <= self.background_iou)
+        targets = (
+            best[objects] if self.confidence_target == 'iou' else torch.ones_like(best[objects])
+        )
+        losses = self.branch_losses(semantics, logits, objects, labels[owned], targets, background)
+        if self.confidence_target == 'iou':
+            rest = others & ~background
+            losses['loss_confidence'] += self.background_weight * self.loss_confidence(
+                logits[rest], best[rest]
+            )
+        if self.loss_bbox:
+            errors = self.loss_bbox(boxes[objects], truths[owned], reduction_override='none')
+        else:
+            errors = yolo.location_errors(boxes[objects], truths[owned], self.stride)
+        # An object that many predictions answer for must not drown a small one.
+        shares = torch.zeros_like(labels).index_put(
+            owned, torch.ones_like(owned[0]), accumulate=True
+        )[owned]
+        losses['loss_location'] = self.location_weight * (errors / shares.sqrt()).sum()
         return {name: loss / len(offsets) for name, loss in losses.items()}

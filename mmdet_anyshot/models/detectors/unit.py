@@ -118,8 +118,10 @@ class UniT(CheckedDetector, TwoStageDetector):
         x = self.extract_feat(batch_inputs)
         losses, proposals = self._propose(x, samples, boxed)
         if tagged:
-            tags = [samples[i].tags for i in tagged]
-            weak = self.roi_head.weak_loss(_photos(x, tagged), [proposals[i] for i in tagged], tags)
+            photos = [samples[i] for i in tagged]
+            weak = self.roi_head.weak_loss(
+                _photos(x, tagged), [proposals[i] for i in tagged], photos
+            )
             losses.update({name: self.alpha * term for name, term in weak.items()})
         if boxed:
             # The stock RoI head renames the fields of the proposals that it is given.

@@ -24,16 +24,16 @@ def mil_loss(scores: Tensor, tags: Tensor) -> Tensor:
 def pick_seeds(scores: Tensor, labels: Tensor) -> Tensor:
     """The top proposal of each label in turn. Later labels must take another, if one is left."""
     remaining = scores[:, labels].T.clone()
-    seeds = []
-    for row in remaining:
-        seeds.append(row.argmax())
-        remaining[:, seeds[-1]] = -1
-    return torch.stack(seeds)
+    seeds = torch.empty_like(labels)
+    for turn, row in enumerate(remaining):
+        seeds[turn] = row.argmax()
+        remaining[:, seeds[turn]] = -1
+    return seeds
 
 
 def refinement_targets(
     boxes: Tensor,
-    seeds: Tensor,
+    seed_boxes: Tensor,
     labels: Tensor,
     seed_weights: Tensor,
     *,
@@ -42,7 +42,7 @@ def refinement_targets(
     background_iou: float,
 ) -> tuple[Tensor, Tensor]:
     """Each proposal's label and weight, from the seed that it overlaps most."""
-    overlap, nearest = box_iou(boxes, boxes[seeds]).nan_to_num().max(dim=1)
+    overlap, nearest = box_iou(boxes, seed_boxes).nan_to_num().max(dim=1)
     targets = torch.where(overlap >= foreground_iou, labels[nearest], background)
     return targets, seed_weights[nearest] * (overlap >= background_iou)
 

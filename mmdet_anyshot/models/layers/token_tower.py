@@ -20,8 +20,6 @@ class TokenTower(nn.Module):
 
     Args:
         pool: Each output cell is the mean of this many tokens a side.
-        dropout: The share of token channels hidden in training, which makes the layers lean on the
-            cues that hold for every class.
     """
 
     def __init__(
@@ -30,11 +28,9 @@ class TokenTower(nn.Module):
         out_channels: int,
         dilations: Sequence[int] = (1, 2, 4, 8),
         pool: int = 1,
-        dropout: float = 0.0,
     ) -> None:
         super().__init__()
         self.out_channels, self.pool = out_channels, pool
-        self.dropout = nn.Dropout(dropout)
         self.content = nn.Linear(in_channels, out_channels)
         self.cues = nn.Linear(2 + REGION_CUES, out_channels)
         self.norms = nn.ModuleList(nn.LayerNorm(out_channels) for _ in range(len(dilations) + 1))
@@ -49,8 +45,7 @@ class TokenTower(nn.Module):
         units = tokens / lengths.clamp(min=1e-6)
         edges = pooled(4 * neighbour_likeness(units) - 3 * (lengths > 0), self.pool)
         real = pooled(lengths, self.pool) > 0
-        shown = self.dropout(torch.ones_like(tokens[:, :1, :1]))
-        x = self.content(pooled(tokens, self.pool) * shown)
+        x = self.content(pooled(tokens, self.pool))
         x = x + self.cues(torch.cat([edges, region_cues(units, self.pool)], dim=3))
         for norm, conv in zip(self.norms, self.convs, strict=False):
             x = x + conv((norm(x).relu() * real).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)

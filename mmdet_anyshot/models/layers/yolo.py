@@ -1,12 +1,14 @@
-"""YOLOv2's boxes, and which of them answers for an object.
+"""YOLOv2's boxes, and which of them answer for an object.
 
-Shapes: B photos, K = H x W x A predictions a photo, G true boxes of all photos. A prior is
-(cell left, cell top, anchor width, anchor height) in pixels.
+Shapes: B photos, A anchors, K = H x W x A predictions a photo, G true boxes a photo, padded with
+zeros. A prior is (x and y of the cell's centre, anchor width, anchor height) in pixels. ``span`` is
+the width in pixels of the square that a box's centre can lie in: one cell, in the paper.
 """
 
 import torch
-from mmdet.structures.bbox import bbox_cxcywh_to_xyxy, bbox_overlaps, bbox_xyxy_to_cxcywh
+from mmdet.structures.bbox import bbox_cxcywh_to_xyxy, bbox_xyxy_to_cxcywh
 from torch import Tensor
+from torch.nn import functional as F
 
 _LARGEST_LOG_SIZE = 8.0
 
@@ -14,49 +16,46 @@ _LARGEST_LOG_SIZE = 8.0
 def yolo_priors(height: int, width: int, anchors: Tensor, stride: int) -> Tensor:
     """(K, 4), given (A, 2) anchor sizes in cells."""
     sides = (torch.arange(side, device=anchors.device) for side in (height, width))
-    corners = torch.cartesian_prod(*sides).flip(1).repeat_interleave(len(anchors), dim=0)
-    return stride * torch.cat([corners, anchors.repeat(height * width, 1)], dim=1)
+    centres = torch.cartesian_prod(*sides).flip(1).repeat_interleave(len(anchors), dim=0) + 0.5
+    return stride * torch.cat([centres, anchors.repeat(height * width, 1)], dim=1)
 
 
-def decode(offsets: Tensor, priors: Tensor, stride: int) -> Tensor:
+def decode(offsets: Tensor, priors: Tensor, span: float) -> Tensor:
     """x = c_x + sigmoid(o_x) and w = p_w * exp(o_w), as corners in pixels."""
-    centres = priors[:, :2] + stride * offsets[..., :2].sigmoid()
+    centres = priors[:, :2] + span * (offsets[..., :2].sigmoid() - 0.5)
     sizes = priors[:, 2:] * offsets[..., 2:].clamp(max=_LARGEST_LOG_SIZE).exp()
     return bbox_cxcywh_to_xyxy(torch.cat([centres, sizes], dim=-1))
 
 
-def location_loss(offsets: Tensor, priors: Tensor, truths: Tensor, stride: int) -> Tensor:
-    """L_loc: summed squared errors of the place in the cell, and of log(size / anchor)."""
-    centres, sizes = bbox_xyxy_to_cxcywh(truths).split(2, dim=1)
-    place = offsets[:, :2].sigmoid() - (centres - priors[:, :2]) / stride
-    size = offsets[:, 2:] - (sizes / priors[:, 2:]).log()
-    return place.square().sum() + size.square().sum()
+def location_errors(boxes: Tensor, truths: Tensor, stride: int) -> Tensor:
+    """L_loc's terms: squared errors of the centre, in cells, and of the log size."""
+    (centres, sizes), (true_centres, true_sizes) = (
+        bbox_xyxy_to_cxcywh(b).split(2, dim=1) for b in (boxes, truths)
+    )
+    errors = torch.cat(
+        [(centres - true_centres) / stride, (sizes.clamp(min=1e-3) / true_sizes).log()], dim=1
+    )
+    return errors.square().sum(dim=1)
 
 
 def responsible(
-    boxes: Tensor, truths: Tensor, photos: Tensor, grid: tuple[int, int], stride: int
-) -> tuple[Tensor, Tensor, Tensor]:
-    """For true boxes, the best-overlapping prediction of the cell that holds the centre.
+    overlaps: Tensor, truths: Tensor, cells: Tensor, stride: int, span: float
+) -> Tensor:
+    """(B, K): the true box that each prediction answers for, or -1.
 
-    ``photos`` (G,) gives each true box's photo. If two claim one prediction, the better fit keeps
-    it. Returns the true boxes that have one, its index among the photo's K, and their IoU.
+    The cell that holds a box's centre answers with its best-overlapping prediction. So does every
+    cell in the middle half of the box that ``span`` lets reach the centre. If two boxes claim one
+    prediction, the better fit has it.
+
+    Args:
+        overlaps: (B, K, G) IoUs.
+        cells: (H x W, 2) centres.
     """
-    height, width = grid
-    anchors = boxes.shape[1] // (height * width)
-    column, row = ((truths[:, :2] + truths[:, 2:]) / (2 * stride)).long().unbind(dim=1)
-    cells = row.clamp(0, height - 1) * width + column.clamp(0, width - 1)
-    candidates = cells[:, None] * anchors + torch.arange(anchors, device=boxes.device)
-    fit, anchor = bbox_overlaps(boxes[photos[:, None], candidates], truths[:, None])[..., 0].max(
-        dim=1
+    centres, sizes = bbox_xyxy_to_cxcywh(truths)[:, None].split(2, dim=3)
+    away, reach = centres - cells[:, None], (sizes / 4).clamp(stride / 2, span / 2)
+    near = ((-reach <= away) & (away < reach) & (sizes > 0)).all(dim=3)  # (B, cells, G)
+    by_cell = overlaps.unflatten(1, (len(cells), -1))
+    claims = torch.zeros_like(by_cell, dtype=torch.bool).scatter(
+        2, by_cell.argmax(dim=2, keepdim=True), near[:, :, None]
     )
-    chosen = cells * anchors + anchor
-    order = fit.argsort(descending=True, stable=True)
-    slots, ranks = (
-        (photos * boxes.shape[1] + chosen)[order],
-        torch.arange(len(order), device=order.device),
-    )
-    first = ranks.new_zeros(boxes.shape[:2].numel()).scatter_reduce(
-        0, slots, ranks, 'amin', include_self=False
-    )
-    kept = order[first[slots] == ranks]
-    return kept, chosen[kept], fit[kept]
+    return F.pad(by_cell.masked_fill(~claims, -2).flatten(1, 2), (1, 0), value=-1).argmax(dim=2) - 1

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import torch
 from mmdet.registry import MODELS
+from mmdet.structures import DetDataSample
 from mmengine.model import BaseModule
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
@@ -65,11 +66,12 @@ class OICRHead(BaseModule):
 
     @torch.no_grad()
     def _targets(
-        self, scores: Tensor, refined: Tensor, boxes: Tensor, quality: Tensor, tags: Tensor
+        self, scores: Tensor, refined: Tensor, boxes: Tensor, quality: Tensor, photo: DetDataSample
     ) -> tuple[Tensor, Tensor]:
         """Labels and weights for one photo, each (P, R)."""
-        labels = (tags == 1).nonzero().flatten()
-        if not len(labels) or not len(boxes):
+        known = photo.gt_instances
+        labels = (photo.tags == 1).index_fill(0, known.labels, False).nonzero().flatten()
+        if not len(labels) + len(known) or not len(boxes):
             return labels.new_zeros(refined.shape[:2]), refined.new_zeros(refined.shape[:2])
         teachers = [scores, *refined[:, :-1].softmax(dim=2).unbind(dim=1)]
         heads = []
@@ -79,9 +81,9 @@ class OICRHead(BaseModule):
             heads.append(
                 mil.refinement_targets(
                     boxes,
-                    seeds,
-                    labels,
-                    teacher[seeds, labels],
+                    torch.cat([boxes[seeds], known.bboxes]),
+                    torch.cat([labels, known.labels]),
+                    F.pad(teacher[seeds, labels], (0, len(known)), value=1),
                     background=self.num_classes,
                     foreground_iou=self.foreground_iou,
                     background_iou=self.background_iou,
@@ -92,29 +94,32 @@ class OICRHead(BaseModule):
 
     @in_float32
     def loss(
-        self, z: Tensor, proposals: Sequence[InstanceData], tags: Sequence[Tensor]
+        self, z: Tensor, proposals: Sequence[InstanceData], photos: Sequence[DetDataSample]
     ) -> dict[str, Tensor]:
-        """The weak loss. ``z`` holds the photos' proposals in order."""
-        counts = [len(photo) for photo in proposals]
+        """The weak loss on photos with ``tags``. ``z`` holds their proposals in order.
+
+        Where a photo has boxes of a class too, which the paper's never do, they are its seeds.
+        """
+        counts = [len(found) for found in proposals]
         outputs = (
             self.class_stream(z),
             self.detection_stream(z) / self.temperature,
             self._refined(z),
         )
         mil_losses, refine_losses, absence_losses = [], [], []
-        for photo, photo_tags, by_class, by_proposal, refined in zip(
-            proposals, tags, *(output.split(counts) for output in outputs), strict=True
+        for found, photo, by_class, by_proposal, refined in zip(
+            proposals, photos, *(output.split(counts) for output in outputs), strict=True
         ):
-            log_quality = self.quality_power * photo.scores.float().clamp(min=1e-6).log()[:, None]
+            log_quality = self.quality_power * found.scores.float().clamp(min=1e-6).log()[:, None]
             scores = mil.mil_scores(by_class, by_proposal + log_quality)
-            mil_losses.append(mil.mil_loss(scores, photo_tags))
+            mil_losses.append(mil.mil_loss(scores, photo.tags))
             targets, weights = self._targets(
-                scores, refined, photo.bboxes.float(), log_quality.exp(), photo_tags
+                scores, refined, found.bboxes.float(), log_quality.exp(), photo
             )
             errors = F.cross_entropy(refined.flatten(0, 1), targets.flatten(), reduction='none')
             refine_losses.append((weights.flatten() * errors).sum())
             if self.absence_weight:
-                absence_losses.append(mil.absence_loss(refined.mean(dim=1), photo_tags).sum())
+                absence_losses.append(mil.absence_loss(refined.mean(dim=1), photo.tags).sum())
         total = max(len(z), 1)
         losses = {
             'loss_mil': torch.stack(mil_losses).mean(),

@@ -7,6 +7,7 @@ Shapes: P boxes, K bins a side, H x W tokens, D channels.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from mmdet.registry import MODELS
@@ -36,16 +37,12 @@ class _TokenExtractor(nn.Module):
         return torch.cat([self.extract(maps[i], boxes[rois[:, 0] == i]) for i in range(len(maps))])
 
 
-def _standardised(means: Tensor) -> Tensor:
-    return F.layer_norm(means, means.shape[-1:])
-
-
 @MODELS.register_module()
 class TokenMeanExtractor(_TokenExtractor):
     """(P, D, 1, 1): what each box holds."""
 
     def extract(self, tokens: Tensor, boxes: Tensor) -> Tensor:
-        return _standardised(box_means(tokens, boxes))[..., None, None]
+        return F.layer_norm(box_means(tokens, boxes), tokens.shape[2:])[..., None, None]
 
 
 @MODELS.register_module()
@@ -70,12 +67,9 @@ class TokenGridExtractor(_TokenExtractor):
         self.output_size, self.context = output_size, context
         self.project = nn.Linear(in_channels, channels)
 
-    def _probes(self, tokens: Tensor, boxes: Tensor) -> Tensor:
-        """(P, 3, D)."""
+    def extract(self, tokens: Tensor, boxes: Tensor) -> Tensor:
         regions = torch.stack([zoomed(boxes, zoom) for zoom in _PROBE_ZOOMS], dim=1)
-        return box_means(tokens, regions.flatten(0, 1)).unflatten(0, regions.shape[:2])
-
-    def _grid(self, tokens: Tensor, boxes: Tensor, probes: Tensor) -> Tensor:
+        probes = box_means(tokens, regions.flatten(0, 1)).unflatten(0, regions.shape[:2])
         rows, columns = bin_weights(
             zoomed(boxes, self.context), self.output_size, *tokens.shape[:2]
         )
@@ -86,34 +80,14 @@ class TokenGridExtractor(_TokenExtractor):
         # Cosines vary by about a quarter; the projection, by about 1.
         return torch.cat([pool_bins(projected, rows, columns), 4 * likeness], dim=1)
 
-    def extract(self, tokens: Tensor, boxes: Tensor) -> Tensor:
-        return self._grid(tokens, boxes, self._probes(tokens, boxes))
-
 
 @MODELS.register_module()
 class TokenBoxEncoder(TokenGridExtractor):
-    """(P, hidden + D, 1, 1): two layers over the grid and the size, then what the box holds."""
+    """(P, hidden, 1, 1): two layers over the grid and the box's size."""
 
-    def __init__(
-        self,
-        *,
-        in_channels: int,
-        channels: int,
-        output_size: int,
-        hidden: int,
-        context: float,
-        stride: int = 14,
-        content: float = 1.0,
-    ) -> None:
-        super().__init__(
-            in_channels=in_channels,
-            channels=channels,
-            output_size=output_size,
-            context=context,
-            stride=stride,
-        )
-        self.content = content
-        grid_size = (channels + len(_PROBE_ZOOMS)) * output_size**2
+    def __init__(self, *, hidden: int, **grid: Any) -> None:
+        super().__init__(**grid)
+        grid_size = (self.project.out_features + len(_PROBE_ZOOMS)) * self.output_size**2
         self.layers = nn.Sequential(
             nn.Linear(grid_size + 2, hidden),
             nn.LayerNorm(hidden),
@@ -123,14 +97,8 @@ class TokenBoxEncoder(TokenGridExtractor):
         )
 
     def extract(self, tokens: Tensor, boxes: Tensor) -> Tensor:
-        probes = self._probes(tokens, boxes)
         size = (boxes[:, 2:] - boxes[:, :2]).clamp(min=0.1).log()
-        grid = self._grid(tokens, boxes, probes).flatten(1)
-        return torch.cat(
-            [grid, size, self.content * _standardised(probes[:, _PROBE_ZOOMS.index(1.0)])], dim=1
-        )
+        return torch.cat([super().extract(tokens, boxes).flatten(1), size], dim=1)
 
     def forward(self, feats: Sequence[Tensor], rois: Tensor) -> Tensor:
-        joined = super().forward(feats, rois)
-        fit, content = joined.tensor_split([-self.project.in_features], dim=1)
-        return torch.cat([self.layers(fit), content], dim=1)[..., None, None]
+        return self.layers(super().forward(feats, rois))[..., None, None]

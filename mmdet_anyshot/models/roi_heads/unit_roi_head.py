@@ -7,12 +7,14 @@ import torch
 from mmdet.models import StandardRoIHead
 from mmdet.models.layers import multiclass_nms
 from mmdet.registry import MODELS
+from mmdet.structures import DetDataSample
 from mmdet.structures.bbox import bbox2roi
 from mmengine.config import ConfigDict
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.models.layers.parts import demote_parts
 
 Features = Sequence[Tensor]
 
@@ -28,6 +30,7 @@ class UniTRoIHead(StandardRoIHead):
 
     Detections carry ``borrowed``, (detections, base classes): their rows of S(z). If
     ``test_cfg.quality_power`` is set, scores are multiplied by the proposal's score to that power.
+    ``test_cfg.demote_parts`` is the strength of ``demote_parts``.
 
     Args:
         weak_head: An ``OICRHead``.
@@ -86,12 +89,12 @@ class UniTRoIHead(StandardRoIHead):
         )
 
     def weak_loss(
-        self, x: Features, proposals: Sequence[InstanceData], tags: Sequence[Tensor]
+        self, x: Features, proposals: Sequence[InstanceData], photos: Sequence[DetDataSample]
     ) -> dict[str, Tensor]:
         """The loss on tagged photos, whose proposals come best first."""
         best = [photo[: self.weak_head.num_proposals] for photo in proposals]
         z = self._weak_z(x, bbox2roi([photo.bboxes for photo in best]))
-        return self.weak_head.loss(z, best, tags)
+        return self.weak_head.loss(z, best, photos)
 
     def _mask_features(self, x: Features, rois: Tensor) -> Tensor:
         pooled = _pooled(self.mask_roi_extractor, x, rois)
@@ -154,7 +157,10 @@ class UniTRoIHead(StandardRoIHead):
         else:  # the stock function cannot reshape nothing
             kept, labels, places = boxes.new_zeros(0, 5), *torch.zeros(2, 0).long().to(boxes.device)
         borrowed = self.bbox_head.borrowed(weak_logits[places // classes], labels)
-        return InstanceData(bboxes=kept[:, :4], scores=kept[:, 4], labels=labels, borrowed=borrowed)
+        found = InstanceData(
+            bboxes=kept[:, :4], scores=kept[:, 4], labels=labels, borrowed=borrowed
+        )
+        return demote_parts(found, cfg.get('demote_parts', 0))
 
     def predict_mask(
         self,
