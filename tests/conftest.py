@@ -52,6 +52,7 @@ def unit_file(scenes, backbone, tmp_path_factory):
 def zsyolo_file(scenes, backbone, tmp_path_factory):
     options = scene_options(scenes, backbone)
     options |= {'model.bbox_head.prototypes': TINY_VECTORS, 'model.bbox_head.side_task.size': 8}
+    options['model.neck.in_channels'] = 384
     options['model.bbox_head.anchors'] = [(1.0, 1.0), (2.0, 2.0)]
     path = tmp_path_factory.mktemp('zsyolo') / 'zsyolo.py'
     return write_config(path, 'zsyolo/zsyolo_dinov2_voc07_10-10-1.py', options)
@@ -75,4 +76,6 @@ def trained_unit(unit_file):
 
 @pytest.fixture(scope='session')
 def trained_zsyolo(zsyolo_file):
-    return train(load_config(zsyolo_file, {'train_cfg.max_iters': 250}))
+    return train(
+        load_config(zsyolo_file, {'train_cfg.max_iters': 300, 'model.bbox_head.side_weight': 2})
+    )

@@ -2,12 +2,10 @@ _base_ = 'unit_dinov2_coco_k0.py'
 
 model = dict(
     roi_head=dict(
-        mask_roi_extractor=dict(
-            type='TokenGridExtractor', in_channels=384, channels=13, output_size=14
-        ),
+        mask_roi_extractor=dict(type='TokenMaskExtractor'),
         mask_head=dict(
             type='SimilarityTransferMaskHead',
-            in_channels=13 + 3,
+            in_channels=10,
             num_convs=3,
             conv_out_channels=32,
             predictor_cfg=dict(type='CommonPlusClassLinear', per_class=1),

@@ -5,8 +5,10 @@ _base_ = [
 ]
 
 split = 'coco_voc_novel'
-model = dict(roi_head=dict(bbox_head=dict(split=split)))
+# Its base classes are mostly small things, from which large ones are never learned to be proposed.
+model = dict(rpn_head=dict(type='GroupingProposalHead'), roi_head=dict(bbox_head=dict(split=split)))
 train_dataloader = dict(dataset=dict(split=split, dataset=_base_.train_data))
 val_dataloader = test_dataloader = dict(dataset=dict(split=split, dataset=_base_.test_data))
 val_evaluator = test_evaluator = dict(type='SplitCocoMetric', ann_file=_base_.test_ann_file)
 finetune = dict(base_work_dir='work_dirs/{{fileBasenameNoExtension}}')
+train_cfg = dict(max_iters=700)

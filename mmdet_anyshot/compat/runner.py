@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from mmdet.registry import RUNNERS
-from mmengine.dist import master_only
+from mmengine.dist import broadcast, master_only
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper
 from mmengine.runner import Runner
 from mmengine.runner.checkpoint import _load_checkpoint, _load_checkpoint_to_model
@@ -28,6 +28,12 @@ class AnyShotRunner(Runner):
             return MMDistributedDataParallel(module=model, broadcast_buffers=False)
         return super().wrap_model(model_wrapper_cfg, model)
 
+    def _share_statistics(self) -> None:
+        """Each rank gathers its own running statistics; checkpoints hold those of rank 0."""
+        for name, buffer in self.model.named_buffers():
+            if name.endswith(('running_mean', 'running_var')):
+                broadcast(buffer)
+
     def train(self) -> Any:
         if self.cfg.get('finetune', {}).get('shots'):
             raise AnyShotError(
@@ -37,6 +43,8 @@ class AnyShotRunner(Runner):
 
     def call_hook(self, fn_name: str, **kwargs: Any) -> None:
         super().call_hook(fn_name, **kwargs)
+        if fn_name == 'before_val':
+            self._share_statistics()
         if fn_name == 'before_save_checkpoint':
             drop_log_history(kwargs['checkpoint'])
 

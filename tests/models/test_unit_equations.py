@@ -1,6 +1,6 @@
 """UniT's equations against values worked out by hand."""
 
-from math import e, log
+from math import e, log, sinh
 
 import pytest
 import torch
@@ -17,6 +17,8 @@ from mmdet_anyshot.models.layers import mil
 from mmdet_anyshot.models.layers.box_pooling import bin_weights, box_means, pool_bins
 from mmdet_anyshot.models.layers.parts import demote_parts
 from mmdet_anyshot.models.layers.similarity import visual_similarity
+from mmdet_anyshot.models.layers.token_grouping import grouped_boxes
+from mmdet_anyshot.models.layers.token_likeness import region_cues
 
 # IoU with the first: 1, 0.6, 0.2 and 0.
 BOXES = tensor([[0.0, 0, 10, 10], [0, 0, 10, 6], [0, 0, 10, 2], [50, 50, 60, 60]])
@@ -215,3 +217,33 @@ def test_box_pooling_is_roi_align_with_many_samples(seed):
         pool_bins(grid, *bin_weights(boxes, 3, 9, 12)), expected, atol=3e-3, rtol=0
     )
     torch.testing.assert_close(box_means(grid, boxes), expected.mean(dim=(2, 3)), atol=3e-3, rtol=0)
+
+
+def test_grouping_finds_a_patch_of_like_tokens():
+    torch.manual_seed(0)
+    tokens = torch.randn(16).repeat(10, 12, 1)
+    tokens[2:6, 3:9] = torch.randn(16)
+    boxes, distinct = grouped_boxes(tokens + 0.05 * torch.randn(10, 12, 16))
+    assert sorted(boxes[distinct.topk(2).indices].tolist()) == [[0, 0, 12, 10], [3, 2, 9, 6]]
+
+
+def test_region_cues_point_at_the_centre_of_like_tokens():
+    units = torch.zeros(1, 8, 8, 2)
+    units[..., 0] = 1
+    units[0, :4, 2:] = tensor([0.0, 1])  # six blocks about row 2, column 5
+    down, right, height, width, count = region_cues(units, 1)[0, 0, 2, :5].tolist()
+    share = 6 / 6.1  # the cell itself weighs 0.1
+    assert (2 * sinh(down), 2 * sinh(right), count) == approx(
+        (1.5 * share, 2.5 * share, log(6.1) / 2 - 1)
+    )
+    assert height < width
+
+
+def test_box_means_are_standardised_by_all_earlier_boxes():
+    extractor = MODELS.build(dict(type='TokenMeanExtractor', in_channels=2, stride=1))
+    tokens = tensor([[1.0, 1, -1, -1], [-1, -1, 1, 1]]).reshape(1, 2, 1, 4)
+    left, right = [0.0, 0, 0, 1, 1], [0.0, 3, 0, 4, 1]
+    extractor([tokens], tensor([left, left, left, right]))  # mean 0.5, sample deviation 1
+    assert extractor.eval()([tokens], tensor([right])).flatten().tolist() == approx(
+        [-1.5, 1.5], abs=1e-3
+    )

@@ -9,7 +9,7 @@ model = dict(
     ),
     roi_head=dict(
         type='UniTRoIHead',
-        weak_roi_extractor=dict(type='TokenMeanExtractor'),
+        weak_roi_extractor=dict(type='TokenMeanExtractor', in_channels=384),
         weak_head=dict(type='OICRHead', in_channels=384, quality_power=4, absence_weight=1.0),
         bbox_roi_extractor=dict(
             type='TokenBoxEncoder',

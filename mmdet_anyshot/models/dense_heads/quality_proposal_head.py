@@ -16,6 +16,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.ops import box_area, clip_boxes_to_image, nms
 
+_CELL_WEIGHT = 0.02  # of one cell's quality loss, against 1 for a whole object
+
 
 def centrality(points: Tensor, boxes: Tensor, least_size: float) -> Tensor:
     """(T, G): 1 at a box's centre, falling to 0 at its edge. Small boxes grow to reach a point."""
@@ -53,7 +55,7 @@ class QualityProposalHead(BaseDenseHead):
         self.stride, self.loss_bbox_weight = stride, loss_bbox_weight
         self.train_cfg, self.test_cfg = train_cfg, test_cfg
 
-    def forward(self, x: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, x: Sequence[Tensor]) -> tuple[Tensor, ...]:
         """Quality logits (B, T), boxes (B, T, 4) and the cells' centres (T, 2)."""
         outputs = self.predictor(self.tower(x)[0]).float()
         points = self.prior_generator.single_level_grid_priors(
@@ -145,18 +147,15 @@ class QualityProposalHead(BaseDenseHead):
                 clip_boxes_to_image(guesses[on_photo], meta['img_shape']),
             )
             kept = nms(guesses, quality, cfg.nms.iou_threshold)[: cfg.max_per_img]
-            scale = guesses.new_tensor(meta['scale_factor']).repeat(2) if rescale else 1
-            results.append(
-                InstanceData(
-                    bboxes=guesses[kept] / scale,
-                    scores=quality[kept],
-                    labels=torch.zeros_like(kept),
-                )
-            )
+            results.append(self.as_proposals(guesses[kept], quality[kept], meta, rescale))
         return results
 
-
-_CELL_WEIGHT = 0.02
+    @staticmethod
+    def as_proposals(boxes: Tensor, scores: Tensor, meta: dict, rescale: bool) -> InstanceData:
+        scale = boxes.new_tensor(meta['scale_factor']).repeat(2) if rescale else 1
+        return InstanceData(
+            bboxes=boxes / scale, scores=scores, labels=torch.zeros_like(scores).long()
+        )
 
 
 def _on_photo(points: Tensor, meta: dict) -> Tensor:

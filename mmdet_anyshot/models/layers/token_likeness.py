@@ -64,3 +64,21 @@ def region_cues(units: Tensor, pool: int) -> Tensor:
         [((centre - here[:, None]) / 2).asinh(), spread - 1, mass.log() / 2 - 1], dim=3
     )
     return cues.flatten(2).unflatten(1, cells.shape[1:3])
+
+
+@in_float32
+def lookalike_votes(units: Tensor, regions: Tensor) -> Tensor:
+    """For each token of one photo, the share of its nearby lookalikes that lie in each region.
+
+    An object's tokens have theirs inside its box; the background's reach out of it. Unit tokens
+    (H, W, D) and regions (P, H, W) give (P, 3, H, W), for three degrees of likeness.
+    """
+    flat, places = units.flatten(0, 1), _centres(units[None], 1)
+    cosines = (flat @ flat.T).fill_diagonal_(0)
+    nearby = -torch.cdist(places, places).square() / (2 * (2 * _NEARBY) ** 2)
+    nearby = nearby.masked_fill(~flat.any(dim=1), -torch.inf)
+    votes = [
+        regions.flatten(1) @ (cosines / spread + nearby).softmax(dim=1).T
+        for spread in (0.05, 0.1, 0.2)
+    ]
+    return torch.stack(votes, dim=1).unflatten(2, units.shape[:2])

@@ -3,7 +3,7 @@
 from mmdet_anyshot.models.roi_heads.oicr_head import OICRHead
 from mmdet_anyshot.models.roi_heads.token_extractors import (
     TokenBoxEncoder,
-    TokenGridExtractor,
+    TokenMaskExtractor,
     TokenMeanExtractor,
 )
 from mmdet_anyshot.models.roi_heads.transfer_bbox_head import SimilarityTransferBBoxHead
@@ -15,7 +15,7 @@ __all__ = [
     'SimilarityTransferBBoxHead',
     'SimilarityTransferMaskHead',
     'TokenBoxEncoder',
-    'TokenGridExtractor',
+    'TokenMaskExtractor',
     'TokenMeanExtractor',
     'UniTRoIHead',
 ]
