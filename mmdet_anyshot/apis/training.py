@@ -83,14 +83,16 @@ def _base_checkpoint(cfg: Config) -> Path:
     if settings.base_checkpoint:
         return Path(settings.base_checkpoint)
     shared, digest = Path(settings.base_work_dir or own), training_digest(base)
-    for folder in (shared, own):
+    beside = shared.with_name(f'{shared.name}_{digest[:8]}')
+    for folder in (shared, beside, own):
         if checkpoint := finished_checkpoint(folder, digest):
             _announce(f'The base stage is trained already: using {checkpoint}.')
             return checkpoint
-    # Write beside the work directory only where that cannot overwrite another experiment.
+    # Never write over another experiment, nor far from the work directory that was asked for.
     record = RunRecord.read(shared)
-    free = record.training == digest if record else not shared.exists()
-    folder = shared if free and shared.parent == own.parent.parent else own
+    folder = shared if (record.training == digest if record else not shared.exists()) else beside
+    if shared.parent != own.parent.parent:
+        folder = own
     record = RunRecord.read(folder)
     base.work_dir, base.resume = str(folder), record is not None and record.training == digest
     barrier()  # every rank has looked before any writes

@@ -93,9 +93,9 @@ def test_finetuning_starts_from_k0_and_changes_only_the_new_terms(unit, trained_
     assert not any(before[key].any() for key in new_terms)
 
 
-def test_the_base_stage_is_trained_once_and_never_reused_for_other_settings(unit, tmp_path, capsys):
+def test_the_base_stage_is_trained_once_and_never_reused_for_other_settings(unit, tmp_path):
     def run(name, options):
-        train(unit({'finetune.shots': 1, 'log_level': 'INFO', **NO_VALIDATION, **options}, name))
+        train(unit({'finetune.shots': 1, **NO_VALIDATION, **options}, name))
         return sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob('*.pth'))
 
     assert run('a', {}) == ['a/iter_2.pth', 'shared_base/iter_4.pth']
@@ -104,11 +104,9 @@ def test_the_base_stage_is_trained_once_and_never_reused_for_other_settings(unit
         'b/iter_4.pth',
         'shared_base/iter_4.pth',
     ]
-    assert run('c', {'model.alpha': 2})[2:] == [
-        'c/base/iter_4.pth',
-        'c/iter_2.pth',
-        'shared_base/iter_4.pth',
-    ]
+    other = run('c', {'model.alpha': 2})[2:]
+    assert other[:2] == ['c/iter_2.pth', 'shared_base/iter_4.pth'] and len(other) == 3
+    assert run('d', {'model.alpha': 2})[4:] == other[1:]
 
 
 @pytest.mark.parametrize('shots', [0, 3])

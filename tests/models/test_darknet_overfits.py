@@ -5,7 +5,7 @@ from mmdet_anyshot.apis import load_config, train
 
 @needs_shared
 def test_darknet_overfits_four_real_photos(tmp_path):
-    """The paper's network, losses and optimiser, from random weights, on small unaugmented photos."""
+    """The paper's network, losses and optimiser, from random weights, on small plain photos."""
     cfg = load_config(CONFIGS / 'zsyolo/zsyolo_darknet19_voc_10-10-1.py', work_dir=tmp_path)
     cfg.test_pipeline[1].scale = (128, 128)
     load, resize, annotations, pack = cfg.test_pipeline

@@ -119,6 +119,21 @@ def test_what_the_confidence_reads(variant, width):
     assert head([torch.zeros(1, 1024, 13, 13)])[2].shape == (1, 845)
 
 
+def test_the_head_trains_on_a_stock_backbone(zsyolo_file):
+    resnet = {
+        'model.data_preprocessor': dict(type='DetDataPreprocessor', pad_size_divisor=32),
+        'model.backbone': dict(_delete_=True, type='ResNet', depth=18),
+        'model.neck': None,
+        'model.bbox_head': dict(in_channels=512, stride=32),
+    }
+    cfg = load_config(zsyolo_file, resnet)
+    model = new_model(cfg)
+    model.parse_losses(losses_of(model, batch_of(cfg.train_dataloader.dataset, [0, 1])))[
+        0
+    ].backward()
+    assert model.backbone.conv1.weight.grad.any()
+
+
 def test_photos_with_no_objects_train(zsyolo_file):
     cfg = load_config(zsyolo_file)
     data = batch_of(cfg.train_dataloader.dataset, [0, 1])

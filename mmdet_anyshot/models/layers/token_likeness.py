@@ -1,4 +1,4 @@
-"""Cues to an object's extent that come from how tokens resemble each other, not from what they show.
+"""Cues to an object's extent from how tokens resemble each other, not from what they show.
 
 They mean the same on every class, so a head that learns them on base classes can use them on novel
 ones. Shapes: B photos, H x W tokens, D channels. Padding is all zeros.
