@@ -30,7 +30,7 @@ def scenes(tmp_path_factory):
 
 @pytest.fixture(scope='session')
 def backbone(tmp_path_factory):
-    """An untrained DINOv2 of one layer, whose tokens hold little but colour."""
+    """An untrained DINOv2 of one layer."""
     folder = tmp_path_factory.mktemp('backbone')
     torch.manual_seed(0)
     config = Dinov2Config(hidden_size=384, num_hidden_layers=1, num_attention_heads=2, mlp_ratio=1)
@@ -39,8 +39,8 @@ def backbone(tmp_path_factory):
 
 
 @pytest.fixture(scope='session')
-def unit_file(scenes, backbone, tmp_path_factory):
-    options = scene_options(scenes, backbone)
+def unit_file(scenes, tmp_path_factory):
+    options = scene_options(scenes)
     options['model.roi_head.bbox_head.class_vectors'] = TINY_VECTORS
     options['finetune.iters_per_shot'] = 2
     options |= {f'{part}_evaluator.ann_file': str(scenes / 'test.json') for part in ('val', 'test')}
@@ -49,10 +49,9 @@ def unit_file(scenes, backbone, tmp_path_factory):
 
 
 @pytest.fixture(scope='session')
-def zsyolo_file(scenes, backbone, tmp_path_factory):
-    options = scene_options(scenes, backbone)
+def zsyolo_file(scenes, tmp_path_factory):
+    options = scene_options(scenes)
     options |= {'model.bbox_head.prototypes': TINY_VECTORS, 'model.bbox_head.side_task.size': 8}
-    options['model.neck.in_channels'] = 384
     options['model.bbox_head.anchors'] = [(1.0, 1.0), (2.0, 2.0)]
     path = tmp_path_factory.mktemp('zsyolo') / 'zsyolo.py'
     return write_config(path, 'zsyolo/zsyolo_dinov2_voc07_10-10-1.py', options)

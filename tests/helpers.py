@@ -36,10 +36,10 @@ def edited_json(source, target, edit):
     return str(target)
 
 
-def scene_options(scenes, backbone):
+def scene_options(scenes):
     """Options that turn a fast recipe into one that trains in a second."""
     options = {
-        'model.backbone': dict(model_name=str(backbone), layers=(1,), precision='float32'),
+        'model.backbone.precision': 'float32',
         'split': SPLIT,
         'train_dataloader.dataset.pipeline.2.tokens': 100,
         'train_cfg.max_iters': 4,

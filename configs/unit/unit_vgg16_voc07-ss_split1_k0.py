@@ -31,9 +31,9 @@ test_pipeline = [
     annotations,
     pack,
 ]
-train_data = dict(**_base_.train_data[0], proposal_file='proposals/voc07_trainval_ss.pkl')
+trainval07 = dict(**_base_.train_data[0], proposal_file='proposals/voc07_trainval_ss.pkl')
 train_dataloader = dict(
-    dataset=dict(dataset=dict(**train_data, _delete_=True), pipeline=train_pipeline)
+    dataset=dict(dataset=dict(**trainval07, _delete_=True), pipeline=train_pipeline)
 )
 val_dataloader = test_dataloader = dict(
     dataset=dict(dataset=dict(proposal_file='proposals/voc07_test_ss.pkl'), pipeline=test_pipeline)
