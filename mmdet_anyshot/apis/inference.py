@@ -15,7 +15,7 @@ from mmengine.registry import init_default_scope
 from tqdm import tqdm
 
 from mmdet_anyshot.compat.checkpoints import read_checkpoint
-from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.errors import AnyShotError, foreign_checkpoint
 
 
 def load_model(cfg: Config, checkpoint: str | Path) -> Any:
@@ -26,9 +26,7 @@ def load_model(cfg: Config, checkpoint: str | Path) -> Any:
     try:
         model.load_state_dict(stored.get('state_dict', stored))
     except RuntimeError as error:
-        raise AnyShotError(
-            f'{checkpoint} is not a checkpoint of the model in {cfg.filename}: {error}'
-        ) from error
+        raise foreign_checkpoint(checkpoint, cfg.filename, error) from error
     return model.to(get_device()).eval()
 
 

@@ -13,6 +13,7 @@ from mmengine.runner import Runner, find_latest_checkpoint
 from mmdet_anyshot.apis.config import Finetune, base_stage, copied, finetune_stage
 from mmdet_anyshot.compat.cpu import join_ranks
 from mmdet_anyshot.engine.run_record import RunRecord, finished_checkpoint, training_digest
+from mmdet_anyshot.errors import AnyShotError, foreign_checkpoint
 from mmdet_anyshot.files import write_json
 
 _runner_serials = itertools.count()
@@ -53,12 +54,18 @@ def train_stage(cfg: Config) -> Trained:
     cfg, work_dir = copied(cfg), Path(cfg.work_dir)
     record = RunRecord(training_digest(cfg))
     latest = cfg.get('resume_from') or (cfg.get('resume') and find_latest_checkpoint(cfg.work_dir))
+    earlier = RunRecord.read(work_dir)
+    if latest and not cfg.get('resume_from') and earlier and earlier.training != record.training:
+        raise AnyShotError(
+            f'{work_dir} was trained with other settings, data or number of ranks. Use another '
+            f'work directory or, to carry on all the same, --resume {latest}'
+        )
     cfg.resume, cfg.load_from = bool(latest), latest or cfg.get('load_from')
     runner, last = build_runner(cfg), _LastMetrics()
     runner.register_hook(last)
     if not latest and is_main_process():
-        # It would lead a later resume to the checkpoint of an earlier, different run.
-        (work_dir / 'last_checkpoint').unlink(missing_ok=True)
+        for of_an_earlier_run in ('last_checkpoint', 'metrics.json'):
+            (work_dir / of_an_earlier_run).unlink(missing_ok=True)
     record.write(work_dir)
     runner.train()
     barrier()
@@ -104,13 +111,24 @@ def _base_checkpoint(cfg: Config) -> Path:
 def train(cfg: Config) -> Trained:
     """Train a config to its end: the base stage and, if ``finetune.shots`` is set, the k shots."""
     join_ranks(cfg.get('launcher', 'none'), cfg.get('env_cfg', {}))
-    if not Finetune.of(cfg).shots:
+    settings = Finetune.of(cfg)
+    if not settings.shots:
         return train_stage(cfg)
-    return train_stage(finetune_stage(cfg, _base_checkpoint(cfg)))
+    stage = finetune_stage(cfg, _base_checkpoint(cfg))
+    if (
+        settings.base_work_dir
+        and Path(settings.base_work_dir).resolve() == Path(cfg.work_dir).resolve()
+    ):
+        # A k = 0 config was given shots; its own work directory holds the base stage.
+        stage.work_dir = str(Path(cfg.work_dir, f'k{settings.shots}_seed{settings.seed}'))
+    return train_stage(stage)
 
 
 def evaluate(cfg: Config, checkpoint: str | Path) -> dict[str, float]:
     """Score a checkpoint on the config's test data."""
-    cfg = copied(cfg)
-    cfg.load_from, cfg.resume = str(checkpoint), False
-    return build_runner(cfg).test()
+    runner = build_runner(cfg)
+    try:
+        runner.load_checkpoint(str(checkpoint), strict=True)
+    except RuntimeError as error:
+        raise foreign_checkpoint(checkpoint, cfg.filename, error) from error
+    return runner.test()

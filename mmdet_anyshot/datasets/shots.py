@@ -15,7 +15,7 @@ from mmengine.logging import print_log
 
 from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.classes.names import quoted, spellings
-from mmdet_anyshot.datasets.source import class_rng, photo_key
+from mmdet_anyshot.datasets.source import class_rng, has_area, photo_key
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import text_lines
 
@@ -93,11 +93,6 @@ class _PublishedLists:
             ) from error
 
 
-def _is_usable(item: dict) -> bool:
-    left, top, right, bottom = item['bbox']
-    return not item['ignore_flag'] and right > left and bottom > top
-
-
 def choose_shots(
     records: Sequence[dict], split: ClassSplit, k: int, seed: int = 0, files: str | None = None
 ) -> set[Shot]:
@@ -107,7 +102,7 @@ def choose_shots(
     by_class: list[dict[int, list[int]]] = [defaultdict(list) for _ in split.classes]
     for photo, record in enumerate(records):
         for index, item in enumerate(record['instances']):
-            if _is_usable(item):
+            if not item['ignore_flag'] and has_area(item, record):
                 by_class[item['bbox_label']][photo].append(index)
     lists = _PublishedLists(files, records, k) if files else None
     chosen, short = set(), []

@@ -81,6 +81,13 @@ def read_records(source: SourceConfig, split: ClassSplit) -> list[dict]:
     return [record for records, *_ in leaves for record in records]
 
 
+def has_area(item: dict, record: dict) -> bool:
+    """Whether any of an object's box lies in its photo. If not, it cannot be trained on."""
+    left, top, right, bottom = item['bbox']
+    width, height = record.get('width', right), record.get('height', bottom)
+    return min(right, width) > max(left, 0) and min(bottom, height) > max(top, 0)
+
+
 def labels_in(record: dict) -> set[int]:
     return {item['bbox_label'] for item in record['instances']}
 

@@ -8,7 +8,7 @@ from mmdet.registry import DATASETS
 
 from mmdet_anyshot.classes import ClassSplit, SplitSpec
 from mmdet_anyshot.datasets.shots import Shot, choose_shots
-from mmdet_anyshot.datasets.source import SourceConfig, read_records
+from mmdet_anyshot.datasets.source import SourceConfig, has_area, read_records
 from mmdet_anyshot.datasets.split_dataset import SplitDataset
 from mmdet_anyshot.datasets.tags import PRESENT, has_novel_tag, repeats_for_budget, tag_table
 from mmdet_anyshot.errors import AnyShotError
@@ -61,6 +61,7 @@ class _TrainingLabels(SplitDataset):
         kept = []
         for record, partial in zip(records, has_novel_tag(tags, self.split), strict=True):
             objects = [item for item in record['instances'] if item['bbox_label'] in base]
+            objects = [item for item in objects if has_area(item, record)]
             if self.difficult == 'train':
                 objects = [{**item, 'ignore_flag': 0} for item in objects]
             kept.append({**record, 'instances': objects, 'partial': bool(partial)})

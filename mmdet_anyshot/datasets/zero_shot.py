@@ -6,7 +6,7 @@ from typing import Any
 from mmdet.registry import DATASETS
 
 from mmdet_anyshot.classes.names import quoted
-from mmdet_anyshot.datasets.source import SourceConfig, read_records
+from mmdet_anyshot.datasets.source import SourceConfig, has_area, read_records
 from mmdet_anyshot.datasets.split_dataset import SplitDataset
 from mmdet_anyshot.errors import AnyShotError
 
@@ -59,7 +59,10 @@ class ZeroShotDataset(SplitDataset):
         kinds = set(_PARTS[self.part])
         selected = self._of_kinds(records, kinds)
         if self.part == 'train':
-            return [{**record, 'instances': _plain(record)} for record in selected]
+            return [
+                {**record, 'instances': [item for item in _plain(record) if has_area(item, record)]}
+                for record in selected
+            ]
         if self.train_dataset:
             selected += self._of_kinds(
                 read_records(self.train_dataset, self.split), kinds - {'seen'}

@@ -9,11 +9,13 @@ from mmdet_anyshot.classes.names import require_names
 from mmdet_anyshot.errors import AnyShotError
 
 
-def report_split(dataset_meta: dict, split: SplitSpec | None) -> ClassSplit:
+def report_split(dataset_meta: dict, split: SplitSpec | None = None) -> ClassSplit:
     """The split to report by, in the order of the model's labels."""
     labels = dataset_meta.get('split', split)
     if labels is None:
-        raise AnyShotError('Give the metric a split, or wrap the test data in SplitDataset.')
+        raise AnyShotError(
+            'The metric does not know the split. Wrap the test data in SplitDataset.'
+        )
     labelled = ClassSplit.of(labels)
     novel = ClassSplit.of(split or labelled).novel
     places = sorted(found[0] for found in require_names(novel, labelled.classes, 'The test data'))

@@ -21,7 +21,7 @@ class TrueBoxAccuracy(BaseMetric):
             self.results.append([truth[key].cpu().numpy() for key in ('labels', 'named_labels')])
 
     def compute_metrics(self, results: list) -> dict[str, float]:
-        split = report_split(self.dataset_meta, None)
+        split = report_split(self.dataset_meta)
         labels, named = np.concatenate(results, axis=1)
         right, total = (
             np.bincount(rows, minlength=len(split.classes))

@@ -9,6 +9,7 @@ from mmdet.registry import METRICS
 
 from mmdet_anyshot.classes import SplitSpec
 from mmdet_anyshot.classes.names import require_names
+from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.evaluation.groups import grouped, report_split
 
 # VOC wants an IoU above 0.5; stock code accepts 0.5 itself.
@@ -47,6 +48,9 @@ class SplitVOCMetric(VOCMetric):
         self.split = split
 
     def compute_metrics(self, results: list) -> dict[str, float]:
+        if not {'split', 'dataset_type'} & set(self.dataset_meta):
+            # Only VOCDataset, which sets the second, surely numbers its boxes by `classes`.
+            raise AnyShotError('SplitVOCMetric needs the test data wrapped in SplitDataset.')
         split = report_split(self.dataset_meta, self.split)
         truths, detections = zip(*results, strict=True)
         # A stock dataset may number its boxes in another order than the model.

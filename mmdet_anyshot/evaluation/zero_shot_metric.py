@@ -8,7 +8,6 @@ from mmdet.evaluation import bbox_overlaps
 from mmdet.registry import METRICS
 from mmengine.evaluator import BaseMetric
 
-from mmdet_anyshot.classes import SplitSpec
 from mmdet_anyshot.datasets.zero_shot import TEST_SETS, photo_kind
 from mmdet_anyshot.evaluation.groups import report_split
 from mmdet_anyshot.evaluation.voc_metric import voc07_curves
@@ -56,11 +55,9 @@ class ZeroShotMetric(BaseMetric):
 
     default_prefix = 'zero_shot'
 
-    def __init__(
-        self, split: SplitSpec | None = None, curves_file: str | None = None, **kwargs: Any
-    ) -> None:
+    def __init__(self, curves_file: str | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.split, self.curves_file = split, curves_file
+        self.curves_file = curves_file
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
         for sample in data_samples:
@@ -73,7 +70,7 @@ class ZeroShotMetric(BaseMetric):
             self.results.append((truth, detections[np.argsort(-detections[:, 4], kind='stable')]))
 
     def compute_metrics(self, results: list) -> dict[str, float]:
-        unseen = set(report_split(self.dataset_meta, self.split).novel_labels)
+        unseen = set(report_split(self.dataset_meta).novel_labels)
         figures: dict[str, float] = {}
         curves = {}
         for kind in TEST_SETS:

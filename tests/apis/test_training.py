@@ -136,6 +136,28 @@ def test_a_resumed_run_ends_as_an_unbroken_one_and_replays_nothing(unit, monkeyp
     assert not changed_keys(weights(unbroken.checkpoint), weights(resumed.checkpoint))
 
 
+def test_shots_given_to_a_k0_config_leave_its_base_stage_alone(unit, tmp_path):
+    base = train(unit(NO_VALIDATION, 'shared_base')).checkpoint
+    saved = base.stat().st_mtime_ns
+    for shots in (1, 2):
+        tuned = train(unit({**NO_VALIDATION, 'finetune.shots': shots}, 'shared_base')).checkpoint
+        assert tuned.parent == tmp_path / f'shared_base/k{shots}_seed0'
+    assert base.stat().st_mtime_ns == saved and len(list(tmp_path.rglob('*.pth'))) == 3
+
+
+def test_resuming_under_other_settings_needs_the_checkpoint_named(unit):
+    first = train(unit(NO_VALIDATION)).checkpoint
+    longer = {**NO_VALIDATION, 'resume': True, 'train_cfg.max_iters': 5}
+    with pytest.raises(AnyShotError, match='trained with other settings'):
+        train(unit(longer))
+    assert train(unit({**longer, 'resume_from': str(first)})).checkpoint.name == 'iter_5.pth'
+
+
+def test_a_checkpoint_of_another_model_is_not_scored(unit, trained_zsyolo):
+    with pytest.raises(AnyShotError, match='not a checkpoint of the model'):
+        evaluate(unit(), trained_zsyolo.checkpoint)
+
+
 def test_checkpoints_are_plain_and_need_no_vector_source(unit_file, trained_unit, scenes):
     assert 'optimizer' in torch.load(trained_unit.checkpoint, weights_only=True)
     absent = dict(_delete_=True, type='WordVectors', source='absent.txt')

@@ -43,6 +43,14 @@ def test_base_boxes_hold_nothing_of_a_novel_class(pets):
     assert objects(records('BaseBoxesDataset', pets, difficult='train'))['base'] == [(1, 0), (0, 0)]
 
 
+def test_boxes_without_area_tag_their_photo_but_are_never_trained_on(tmp_path):
+    flat = [('dog', (5, 5, 5, 30), 0), ('dog', (120, 5, 150, 30), 0), ('bird', (9, 9, 9, 9), 0)]
+    source = write_voc(tmp_path, {'flat': [*flat, ('cat', BOX, 0)]})
+    assert records('TagsDataset', source)[0]['tags'].tolist() == [1, 1, 1]
+    for found in (records('BaseBoxesDataset', source), records('KShotDataset', source, shots=1)):
+        assert objects(found) == {'flat': [(1, 0)]}
+
+
 def test_tags_come_without_boxes(pets):
     found = records('TagsDataset', pets)
     assert [r['tags'].tolist() for r in found] == [

@@ -62,7 +62,7 @@ def test_voc_needs_an_iou_above_one_half(bottom, ap):
 
 
 def test_voc_matches_a_stock_datasets_labels_by_name():
-    meta = dict(classes=('n', 'other', 'absent', 'a'))
+    meta = dict(classes=('n', 'other', 'absent', 'a'), dataset_type='VOC2007')
     samples = [photo([(A, 0), (B, 3), (C, 1)], [(A, 2, 1), (C, 0, 1)])]
     figures = scored(dict(type='SplitVOCMetric', split=SPLIT.to_dict()), samples, meta)
     assert (figures['novel/AP50'], figures['base/AP50']) == approx((100, 0))
