@@ -1,7 +1,7 @@
 """Vectors for class names, from text models. Each source maps N names to an (N, D) array."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,17 @@ from mmdet.registry import TASK_UTILS
 
 from mmdet_anyshot.classes.names import phrase, quoted, spellings
 from mmdet_anyshot.errors import AnyShotError
+
+
+def _wordings(name: str) -> Iterator[list[str]]:
+    """The lists of words that could stand for a name, best first."""
+    for spelling in spellings(name):
+        yield [spelling.replace(' ', '_')]
+        yield spelling.replace('-', ' ').split()
+
+
+def _cases(word: str) -> tuple[str, ...]:
+    return word, word.title(), word.upper()
 
 
 @TASK_UTILS.register_module()
@@ -35,7 +46,7 @@ class WordVectors:
                 'Set the source of the class vectors to a local GloVe or word2vec file.'
             ) from error
 
-    def _read(self) -> Any:
+    def _read(self, words: set[str]) -> Any:
         from gensim import utils
         from gensim.models import KeyedVectors
 
@@ -45,32 +56,31 @@ class WordVectors:
                 return self._download()
             raise AnyShotError(f'The word vector file {path} does not exist.')
         try:
-            with utils.open(str(path), 'rb') as file:
-                has_header = re.fullmatch(rb'\W*\d+ \d+\s*', file.readline()) is not None
-            return KeyedVectors.load_word2vec_format(
-                str(path),
-                binary='.bin' in path.suffixes,
-                no_header=not has_header,
-                encoding='utf-8-sig',
-            )
-        except (ValueError, EOFError, TypeError) as error:
+            if '.bin' in path.suffixes:
+                return KeyedVectors.load_word2vec_format(str(path), binary=True)
+            # Parsing only the lines that are asked for takes seconds, where all would take minutes.
+            with utils.open(str(path), encoding='utf-8-sig') as file:
+                lines = (line.strip().partition(' ') for line in file)
+                rows = {word: numbers.split() for word, _, numbers in lines if word in words}
+            table = KeyedVectors(max(map(len, rows.values()), default=0))
+            if rows:
+                table.add_vectors(list(rows), np.array(list(rows.values()), dtype=np.float32))
+            return table
+        except (ValueError, EOFError) as error:
             raise AnyShotError(
-                f'{path} is not a word vector file ({error}). It must be UTF-8, with a word and '
-                'its numbers on every line, parted by single spaces, and no empty lines.'
+                f'{path} is not a word vector file ({error}). As text it must be UTF-8, with a '
+                'word and as many numbers on every line, parted by spaces.'
             ) from error
 
     def _vector(self, table: Any, name: str) -> np.ndarray:
         def lookup(word: str) -> np.ndarray | None:
-            forms = (word, word.title(), word.upper())
-            return next(
-                (table[form] for form in forms if form in table and table[form].any()), None
-            )
+            known = (table[form] for form in _cases(word) if form in table)
+            return next((vector for vector in known if vector.any()), None)
 
-        for spelling in spellings(name):
-            for words in ([spelling.replace(' ', '_')], spelling.replace('-', ' ').split()):
-                vectors = [vector for word in words if (vector := lookup(word)) is not None]
-                if words and len(vectors) == len(words):
-                    return np.mean(vectors, axis=0)
+        for words in _wordings(name):
+            vectors = [vector for word in words if (vector := lookup(word)) is not None]
+            if words and len(vectors) == len(words):
+                return np.mean(vectors, axis=0)
         unknown = [word for word in phrase(name).replace('-', ' ').split() if lookup(word) is None]
         raise AnyShotError(
             f'{self.source} has no vector for {quoted(unknown)}, in the class name {name!r}. '
@@ -78,7 +88,8 @@ class WordVectors:
         )
 
     def __call__(self, names: Sequence[str]) -> np.ndarray:
-        table = self._read()
+        words = (word for name in names for wording in _wordings(name) for word in wording)
+        table = self._read({form for word in words for form in _cases(word)})
         return np.stack([self._vector(table, name) for name in names])
 
 

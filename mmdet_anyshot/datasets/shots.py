@@ -64,6 +64,8 @@ class _PublishedLists:
 
     def _from_photo_list(self, path: Path, objects: Objects) -> list[Shot]:
         photos = [self._photo(line, f'{path}, line {number},') for number, line in text_lines(path)]
+        if not photos:
+            raise AnyShotError(f'{path} is empty. It must name one photo on each line.')
         return _spread([photo for photo in dict.fromkeys(photos) if photo in objects], objects)
 
     def _from_box_list(self, path: Path, objects: Objects) -> list[Shot]:

@@ -19,7 +19,7 @@ def glove(tmp_path):
 
 
 @pytest.mark.parametrize(
-    'content', [GLOVE, '7 2\n' + GLOVE, '\ufeff' + GLOVE.replace('\n', '\r\n')]
+    'content', [GLOVE, GLOVE + ' \n\n', '7 2\n' + GLOVE, '\ufeff' + GLOVE.replace('\n', '\r\n')]
 )
 def test_text_files(tmp_path, content):
     (tmp_path / 'v.txt').write_bytes(content.encode())

@@ -60,4 +60,4 @@ val_dataloader = dict(dataset=dict(type='SplitDataset', test_mode=True))
 test_dataloader = val_dataloader
 
 train_cfg = dict(max_iters=2000)
-finetune = dict(iters_per_shot=20, optimizer=dict(lr=0.0002))
+finetune = dict(iters_per_shot=15, optimizer=dict(lr=0.0002))
