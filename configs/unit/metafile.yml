@@ -15,6 +15,9 @@ Models:
   - Name: unit_dinov2_coco-mask_k0
     In Collection: UniT
     Config: configs/unit/unit_dinov2_coco-mask_k0.py
+  - Name: unit_dinov2_coco_full
+    In Collection: UniT
+    Config: configs/unit/unit_dinov2_coco_full.py
   - Name: unit_dinov2_coco_k0
     In Collection: UniT
     Config: configs/unit/unit_dinov2_coco_k0.py

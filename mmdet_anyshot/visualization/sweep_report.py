@@ -33,8 +33,19 @@ def _table(figure: str, grid: _Grid) -> str:
 
 def write_report(cells: Sequence[dict], figures: Sequence[str], out_dir: Path) -> None:
     grids = {figure: _grid(cells, figure) for figure in figures}
+    tabled = grids
+    if len(columns := {cell['column'] for cell in cells}) == 1:
+        # One column: the figures share a table, and the rows run along the plot.
+        (column,) = columns
+        rows = list(grids[figures[0]])
+        tabled = {
+            column: {row: {name: grids[name][row][column] for name in figures} for row in rows}
+        }
+        grids = {
+            name: {column: {row: grids[name][row][column] for row in rows}} for name in figures
+        }
     with atomic_path(out_dir / 'table.md') as scratch:
-        tables = [_table(figure, grid) for figure, grid in grids.items()]
+        tables = [_table(title, grid) for title, grid in tabled.items()]
         scratch.write_text(
             '\n'.join([*tables, 'Means over seeds, with 95% intervals.\n']), encoding='utf-8'
         )
@@ -49,7 +60,7 @@ def write_report(cells: Sequence[dict], figures: Sequence[str], out_dir: Path) -
             margins = [value.margin or 0 if value else 0 for value in values.values()]
             places = np.arange(len(values))
             axes.errorbar(places + shift, means, margins, marker='o', capsize=3, label=literal(row))
-            axes.set_xticks(places, map(literal, values))
+            axes.set_xticks(places, map(literal, values), rotation=15)
         axes.set(ylabel=literal(figure))
         axes.grid(axis='y', alpha=0.3)
         axes.legend(loc='center left', bbox_to_anchor=(1, 0.5), frameon=False)

@@ -43,6 +43,9 @@ def test_ablations_run_on_one_checkpoint(unit_file, tmp_path, stages):
     study.write_text(f'rows = {rows}')
     sweep.main([str(study), *folders(tmp_path)])
     assert stages == ['base'] and len(list((tmp_path / 'runs').glob('*/*-*.json'))) == 2
+    table = (tmp_path / 'out/table.md').read_text().splitlines()
+    assert table[0] == '| result | coco/novel/bbox_AP | coco/novel/segm_AP |'
+    assert [line.split()[1] for line in table[2:4]] == ['full', 'weak']
 
 
 def test_a_budget_buys_seven_tags_for_a_box():

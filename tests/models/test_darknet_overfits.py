@@ -9,7 +9,7 @@ def test_darknet_overfits_four_real_photos(tmp_path):
     cfg = load_config(CONFIGS / 'zsyolo/zsyolo_darknet19_voc_10-10-1.py', work_dir=tmp_path)
     cfg.test_pipeline[1].scale = (128, 128)
     load, resize, annotations, pack = cfg.test_pipeline
-    photos = dict(dataset=shared_voc('train4k'), indices=4)
+    photos = dict(dataset=[shared_voc('train4k')], indices=4)
     one_batch = dict(batch_size=4, num_workers=0, persistent_workers=False)
     cfg.merge_from_dict(
         {
