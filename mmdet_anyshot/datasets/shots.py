@@ -50,7 +50,7 @@ class _PublishedLists:
                 return path
         raise AnyShotError(
             f'The shot list {paths[0]} does not exist. Fetch the published lists (see '
-            'docs/data.md), or set shot_files=None to draw seeded shots.'
+            'docs/data.md), or set finetune.shot_files=None for seeded shots.'
         )
 
     def _photo(self, listed: str, place: str) -> int:
@@ -58,7 +58,7 @@ class _PublishedLists:
         if photo is None:
             raise AnyShotError(
                 f'{place} names the photo {listed!r}, which is not in the training data. '
-                'Add the data set that holds it, or set shot_files=None to draw seeded shots.'
+                'Add the data set that holds it, or set finetune.shot_files=None for seeded shots.'
             )
         return photo
 

@@ -19,7 +19,7 @@ NO_VALIDATION = dict.fromkeys(('val_cfg', 'val_dataloader', 'val_evaluator'))
 
 def test_novel_classes_are_learned_from_tags_alone(trained_unit):
     figures = trained_unit.metrics
-    assert figures['coco/base/bbox_AP50'] > 60 and figures['coco/novel/bbox_AP50'] > 40
+    assert figures['coco/base/bbox_AP50'] > 80 and figures['coco/novel/bbox_AP50'] > 60
     assert json.loads((trained_unit.checkpoint.parent / 'metrics.json').read_text()) == figures
 
 

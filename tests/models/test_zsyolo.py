@@ -163,8 +163,8 @@ def test_training_reads_no_vector_of_an_unseen_class(zsyolo_file, tmp_path):
 
 
 def test_it_finds_objects_of_unseen_classes(trained_zsyolo):
-    assert trained_zsyolo.metrics['zero_shot/seen/AP'] > 60
-    assert trained_zsyolo.metrics['zero_shot/mix/AP'] > 50
+    assert trained_zsyolo.metrics['zero_shot/seen/AP'] > 75
+    assert trained_zsyolo.metrics['zero_shot/mix/AP'] > 75
 
 
 def test_names_given_at_test_time(zsyolo_file, trained_zsyolo):
