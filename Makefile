@@ -2,17 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint base check-slurm check-installs check-crashes check-scale
 
 install: $(READY)
 
-# mmengine asks for the desktop build of OpenCV, which does not import on a server without libGL.
-# The headless contrib build replaces it, and brings Selective Search.
-$(READY): setup.cfg $(wildcard requirements/*.txt)
+$(READY): setup.cfg setup.py $(wildcard requirements/*.txt)
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -c requirements/constraints.txt -e '.[mm,tests]'
-	$(BIN)/python -m pip uninstall -y opencv-python opencv-contrib-python-headless
-	$(BIN)/python -m pip install opencv-contrib-python-headless
 	touch $@
 
 demo: $(READY)
@@ -25,3 +21,12 @@ lint: $(READY)
 
 test: lint
 	$(BIN)/python -m pytest
+
+base: $(READY)
+	$(BIN)/python tools/build_base.py
+
+check-slurm check-installs check-scale: check-%: $(READY)
+	$(BIN)/python -m pytest -m system tests/system/test_$*.py
+
+check-crashes: $(READY)
+	$(BIN)/python -m pytest -m '' tests/apis/test_crashes.py

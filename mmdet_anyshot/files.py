@@ -11,6 +11,8 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 from mmdet_anyshot.errors import AnyShotError
 
+PARTIAL_FILES = '.*.partial'  # what a kill leaves of an ``atomic_path``
+
 
 @contextmanager
 def atomic_path(path: str | Path) -> Iterator[Path]:
@@ -21,6 +23,9 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     try:
         yield scratch
         os.replace(scratch, path)
+    except OSError as error:
+        error.filename = error.filename or str(path)  # a full disk names no file
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -38,10 +43,14 @@ def model_file(model: str, name: str) -> Path:
     return Path(fetched if isinstance(fetched, str) else hf_hub_download(model, name))
 
 
-def text_lines(path: str | Path) -> list[tuple[int, str]]:
-    """The lines that are not blank, stripped, each with its number."""
+def read_text(path: str | Path) -> str:
     try:
-        lines = Path(path).read_text(encoding='utf-8-sig').splitlines()
+        return Path(path).read_text(encoding='utf-8-sig')
     except UnicodeError as error:
         raise AnyShotError(f'{path} is not UTF-8 text. Save it again as UTF-8.') from error
+
+
+def text_lines(path: str | Path) -> list[tuple[int, str]]:
+    """The lines that are not blank, stripped, each with its number."""
+    lines = read_text(path).splitlines()
     return [(number, line.strip()) for number, line in enumerate(lines, start=1) if line.strip()]

@@ -57,6 +57,19 @@ def zsyolo_file(scenes, tmp_path_factory):
     return write_config(path, 'zsyolo/zsyolo_dinov2_voc07_10-10-1.py', options)
 
 
+@pytest.fixture(scope='session')
+def maps_file(scenes, tmp_path_factory):
+    options = scene_options(scenes) | {'finetune.max_iters': 4}
+    options |= {f'{part}_evaluator.ann_file': str(scenes / 'test.json') for part in ('val', 'test')}
+    path = tmp_path_factory.mktemp('maps') / 'maps.py'
+    return write_config(path, 'unit/maps_dinov2_coco-mask_k0.py', options)
+
+
+@pytest.fixture(scope='session')
+def trained_maps(maps_file):
+    return train(load_config(maps_file, {'train_cfg.max_iters': 120}))
+
+
 @pytest.fixture
 def unit(unit_file, tmp_path):
     """Makes the tiny UniT config, with options, in a work directory of the given name."""

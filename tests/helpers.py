@@ -1,6 +1,7 @@
 """Small data and configs that tests share."""
 
 import json
+import socket
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ CONFIGS = ROOT / 'configs'
 SHARED = ROOT.parent / 'shared' / 'data'
 SPLIT = dict(base=['ball', 'box', 'tree', 'sun', 'egg'], novel=['star', 'kite'])
 TINY_VECTORS = dict(_delete_=True, type='RandomVectors', size=8)
+NO_VALIDATION = dict.fromkeys(('val_cfg', 'val_dataloader', 'val_evaluator'))
 
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason='the real data in ../shared is absent'
@@ -62,6 +64,12 @@ def write_config(path, parent, options):
         cfg.finetune.base_work_dir = str(path.parent / 'work' / 'base')
     cfg.dump(str(path))
     return path
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(('127.0.0.1', 0))
+        return probe.getsockname()[1]
 
 
 def weights(checkpoint):

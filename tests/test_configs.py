@@ -27,6 +27,8 @@ def build_model(cfg):
 @pytest.mark.parametrize('path', EVERY_CONFIG, ids=lambda path: path.stem)
 def test_every_config_builds(path):
     cfg = load_config(path)
+    if 'dinov2-base' in path.stem:  # spares a large download
+        cfg.model.backbone.model_name = 'facebook/dinov2-small'
     shots = Finetune.of(cfg).shots
     assert path.stem.endswith(f'_k{shots}') or (not shots and '_k' not in path.stem)
     model = build_model(finetune_stage(cfg, 'base.pth') if shots else cfg)

@@ -13,6 +13,10 @@ from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.compat.cpu import on_cpu
 from mmdet_anyshot.errors import AnyShotError
 
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds the configs inside the package; a checkout, beside it.
+CONFIGS = _PACKAGE / 'configs' if (_PACKAGE / 'configs').is_dir() else _PACKAGE.parent / 'configs'
+
 
 def _set_split(node: Any, split: SplitSpec) -> None:
     if isinstance(node, dict):
@@ -28,8 +32,11 @@ def load_config(
 ) -> Config:
     """A config file with dotted ``options`` applied, as by ``--cfg-options``.
 
-    The option ``split`` replaces the split of the model and of all data at once.
+    The option ``split`` replaces the split of the model and of all data at once. A path such as
+    ``configs/unit/NAME.py`` finds the installed config from any folder.
     """
+    if not Path(path).is_file() and (installed := CONFIGS.parent / path).is_file():
+        path = installed
     if not Path(path).is_file():
         raise AnyShotError(f'The config {path} does not exist.')
     cfg = Config.fromfile(str(path), format_python_code=False)
@@ -56,6 +63,8 @@ class Finetune:
         shots: k. With 0 there is no second stage.
         seed: Draws the shots, unless ``shot_files`` names the published lists.
         max_iters: By default, ``iters_per_shot`` times k.
+        dataset: The wrapper that draws the shots.
+        options: Dotted settings that hold in this stage only.
         optimizer: Values that replace the base stage's.
         base_work_dir: Where configs that differ only in k share their base stage.
         base_checkpoint: A base checkpoint to start from, whatever it was trained with.
@@ -69,6 +78,8 @@ class Finetune:
     batch_size: int | None = None
     optimizer: Mapping[str, Any] | None = None
     param_scheduler: list[dict] | None = None
+    dataset: str = 'KShotDataset'
+    options: Mapping[str, Any] | None = None
     base_work_dir: str | None = None
     base_checkpoint: str | None = None
 
@@ -106,7 +117,7 @@ def finetune_stage(cfg: Config, base_checkpoint: str | Path) -> Config:
             part['assigner']['type'] = 'PartialLabelAssigner'
     loader = stage.train_dataloader
     loader.dataset.update(
-        type='KShotDataset',
+        type=settings.dataset,
         shots=settings.shots,
         shot_seed=settings.seed,
         shot_files=settings.shot_files,
@@ -121,4 +132,5 @@ def finetune_stage(cfg: Config, base_checkpoint: str | Path) -> Config:
     stage.param_scheduler = settings.param_scheduler
     if 'auto_scale_lr' in stage:
         stage.auto_scale_lr.base_batch_size *= loader.batch_size / cfg.train_dataloader.batch_size
+    stage.merge_from_dict(dict(settings.options or {}))
     return stage

@@ -8,13 +8,15 @@ from mmdet.registry import RUNNERS
 from mmengine.config import Config
 from mmengine.dist import barrier, is_main_process, master_only
 from mmengine.hooks import Hook
-from mmengine.runner import Runner, find_latest_checkpoint
+from mmengine.runner import Runner
 
 from mmdet_anyshot.apis.config import Finetune, base_stage, copied, finetune_stage
+from mmdet_anyshot.compat.checkpoints import last_checkpoint
 from mmdet_anyshot.compat.cpu import join_ranks
 from mmdet_anyshot.engine.run_record import RunRecord, finished_checkpoint, training_digest
+from mmdet_anyshot.engine.saved_model import Description
 from mmdet_anyshot.errors import AnyShotError, foreign_checkpoint
-from mmdet_anyshot.files import write_json
+from mmdet_anyshot.files import PARTIAL_FILES, write_json
 
 _runner_serials = itertools.count()
 
@@ -45,6 +47,15 @@ def build_runner(cfg: Config) -> Runner:
     return RUNNERS.build(cfg)
 
 
+@master_only
+def _prepare_work_dir(cfg: Config, afresh: bool) -> None:
+    folder = Path(cfg.work_dir)
+    of_an_earlier_run = [folder / 'last_checkpoint', folder / 'metrics.json'] if afresh else []
+    for stale in [*of_an_earlier_run, *folder.glob(PARTIAL_FILES)]:
+        stale.unlink(missing_ok=True)
+    Description.of(cfg).write(folder)
+
+
 def train_stage(cfg: Config) -> Trained:
     """Train one stage. With ``cfg.resume``, carry on from the work directory's last checkpoint.
 
@@ -53,23 +64,21 @@ def train_stage(cfg: Config) -> Trained:
     """
     cfg, work_dir = copied(cfg), Path(cfg.work_dir)
     record = RunRecord(training_digest(cfg))
-    latest = cfg.get('resume_from') or (cfg.get('resume') and find_latest_checkpoint(cfg.work_dir))
+    latest = cfg.get('resume_from') or (cfg.get('resume') and last_checkpoint(cfg.work_dir))
     earlier = RunRecord.read(work_dir)
     if latest and not cfg.get('resume_from') and earlier and earlier.training != record.training:
         raise AnyShotError(
             f'{work_dir} was trained with other settings, data or number of ranks. Use another '
             f'work directory or, to carry on all the same, --resume {latest}'
         )
-    cfg.resume, cfg.load_from = bool(latest), latest or cfg.get('load_from')
+    cfg.resume, cfg.load_from = bool(latest), str(latest) if latest else cfg.get('load_from')
     runner, last = build_runner(cfg), _LastMetrics()
     runner.register_hook(last)
-    if not latest and is_main_process():
-        for of_an_earlier_run in ('last_checkpoint', 'metrics.json'):
-            (work_dir / of_an_earlier_run).unlink(missing_ok=True)
+    _prepare_work_dir(cfg, afresh=not latest)
     record.write(work_dir)
     runner.train()
     barrier()
-    checkpoint = Path(find_latest_checkpoint(cfg.work_dir) or latest)
+    checkpoint = Path(last_checkpoint(cfg.work_dir) or str(latest))
     record.checkpoint = checkpoint.name
     record.write(work_dir)
     if last.metrics is None and runner.val_loop is not None:
@@ -77,6 +86,13 @@ def train_stage(cfg: Config) -> Trained:
     if last.metrics and is_main_process():
         write_json(work_dir / 'metrics.json', last.metrics)
     return Trained(checkpoint, last.metrics or {})
+
+
+def finish_stage(cfg: Config) -> Path:
+    """The last checkpoint of a stage, which is trained or carried on only if it must be."""
+    cfg = copied(cfg)
+    cfg.resume = True
+    return finished_checkpoint(cfg.work_dir, training_digest(cfg)) or train_stage(cfg).checkpoint
 
 
 @master_only

@@ -1,23 +1,39 @@
-"""Draw scenes, learn base classes from boxes and novel ones from tags, score them and draw them."""
+"""Learn classes from tags alone with the shipped base, score them, and draw detections."""
 
+import csv
+import json
 from pathlib import Path
 
-from mmdet_anyshot.apis import load_config, pictures, train
-from mmdet_anyshot.cli.common import plain_errors
+from matplotlib.cbook import get_sample_data
+
+from mmdet_anyshot.cli.anyshot import run
 from mmdet_anyshot.datasets.scenes import write_scenes
 
+_TAGGED_PHOTOS = 100
 
-@plain_errors()
-def main(config: Path) -> None:
-    cfg = load_config(config)
-    scenes, out = Path(cfg.root), Path(cfg.work_dir, 'pictures')
-    write_scenes(scenes, 'train', count=300, seed=0)
-    write_scenes(scenes, 'test', count=60, seed=1)
-    trained = train(cfg)
-    pictures.detections(cfg, trained.checkpoint, sorted((scenes / 'test').iterdir())[:8], out)
-    pictures.similarity(cfg, trained.checkpoint, out / 'similarity.png')
-    print()
-    for group, labels in (('base', 'boxes'), ('novel', 'tags alone')):
-        score = trained.metrics[f'coco/{group}/bbox_AP50']
-        print(f'{", ".join(cfg.split[group])}: AP50 {score:.1f}, learned from {labels}')
-    print(f'Pictures are in {out}.')
+
+def _write_tags(truth: Path, table: Path) -> None:
+    content = json.loads(truth.read_bytes())
+    names = {item['id']: item['name'] for item in content['categories']}
+    files = {item['id']: item['file_name'] for item in content['images'][:_TAGGED_PHOTOS]}
+    rows = [
+        (files[a['image_id']], names[a['category_id']])
+        for a in content['annotations']
+        if a['image_id'] in files
+    ]
+    with table.open('w', newline='') as file:
+        csv.writer(file).writerows([('image', 'tag'), *rows])
+
+
+def main(folder: Path = Path('work_dirs/demo')) -> None:
+    scenes, tags, model = folder / 'scenes', folder / 'tags.csv', folder / 'model'
+    write_scenes(scenes, 'train', count=_TAGGED_PHOTOS, seed=0)
+    write_scenes(scenes, 'test', count=20, seed=1)
+    _write_tags(scenes / 'train.json', tags)
+    # Grace Hopper, by James S. Davis for the US Navy: in the public domain.
+    portrait = get_sample_data('grace_hopper.jpg', asfileobj=False)
+    drawing = dict(draw=folder / 'pictures', masks=True, overwrite=True)
+    run('fit', dict(images=scenes / 'train', tags=tags, out=model, overwrite=True))
+    run('evaluate', dict(model=model, images=scenes / 'test', boxes=scenes / 'test.json'))
+    run('detect', dict(model=model, images=scenes / 'test/0001.png', **drawing))
+    run('detect', dict(model='base', images=portrait, **drawing))

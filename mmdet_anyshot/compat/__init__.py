@@ -8,7 +8,8 @@ def _require_stack() -> None:
     missing = [name for name in ('mmengine', 'mmcv', 'mmdet') if not importlib.util.find_spec(name)]
     if missing:
         raise ImportError(
-            f'mmdet_anyshot needs {", ".join(missing)}. In its checkout, run: pip install ".[mm]"'
+            f'mmdet_anyshot needs {", ".join(missing)}. Install it again with its mm extra, '
+            'as in: pip install ".[mm]"'
         )
     try:
         importlib.import_module('cv2')

@@ -3,6 +3,7 @@
 import os
 import pickle
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,8 @@ def read_checkpoint(filename: str, map_location: Any = 'cpu') -> dict:
     if not os.path.isfile(path):
         raise FileNotFoundError(f'There is no checkpoint at {filename}.')
     try:
+        if path.endswith('.safetensors'):
+            return {'state_dict': safetensors.torch.load_file(path)}
         with _stock_contents():
             checkpoint = torch.load(path, map_location=map_location, weights_only=True)
     except pickle.UnpicklingError as error:
@@ -63,13 +66,28 @@ def read_checkpoint(filename: str, map_location: Any = 'cpu') -> dict:
             f'{filename} is not a checkpoint of plain weights, and loading it could run code. '
             'If you trust it, save its state_dict alone and load that.'
         ) from error
-    except (RuntimeError, EOFError, OSError) as error:
+    except (RuntimeError, EOFError, OSError, safetensors.SafetensorError) as error:
         raise AnyShotError(
             f'{filename} is damaged or incomplete ({error}). Copy it again, or use an earlier one.'
         ) from error
     drop_log_history(checkpoint)
     checkpoint.get('meta', {}).pop('config', None)  # Runner.resume would execute it
     return checkpoint
+
+
+def last_checkpoint(work_dir: str | Path) -> Path | None:
+    """The checkpoint that MMEngine saved last, though the work directory has moved since."""
+    pointer = Path(work_dir, 'last_checkpoint')
+    if not pointer.is_file():
+        return None
+    saved = Path(pointer.read_text().strip())
+    if (moved := Path(work_dir, saved.name)).is_file():
+        return moved.absolute()
+    if saved.is_file():  # the hook's out_dir is elsewhere
+        return saved
+    # A kill can empty the pointer, or fall between deleting an old checkpoint and pointing on.
+    whole = [*Path(work_dir).glob('iter_*.pth'), *Path(work_dir).glob('epoch_*.pth')]
+    return max(whole, key=os.path.getmtime).absolute() if whole else None
 
 
 def read_hub_weights(filename: str, map_location: Any = None) -> dict:

@@ -6,16 +6,20 @@ from mmdet_anyshot.datasets.unit_streams import (
     BaseBoxesDataset,
     BoxesAndTagsDataset,
     KShotDataset,
+    ShotsAndTagsDataset,
     TagsDataset,
     TwoStreamDataset,
 )
+from mmdet_anyshot.datasets.user.dataset import CollectionDataset
 from mmdet_anyshot.datasets.zero_shot import ZeroShotDataset
 
 __all__ = [
     'BaseBoxesDataset',
     'BoxesAndTagsDataset',
+    'CollectionDataset',
     'KShotDataset',
     'ResizeToTokens',
+    'ShotsAndTagsDataset',
     'SplitDataset',
     'TagsDataset',
     'TwoStreamDataset',

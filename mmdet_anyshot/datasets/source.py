@@ -1,8 +1,10 @@
 """The annotations of stock datasets, relabelled by class name."""
 
+import gc
 import os
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import PureWindowsPath
 from typing import TypeAlias
 from xml.etree.ElementTree import ParseError
@@ -19,6 +21,18 @@ SourceConfig: TypeAlias = Mapping | Sequence[Mapping]
 _WHERE_DATA_GOES = (
     'Put or link the data there, or change the path in the config (see docs/data.md).'
 )
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Millions of new records hold no cycle, yet would be searched for one again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def leaf_configs(source: SourceConfig) -> Iterator[Mapping]:
@@ -59,6 +73,7 @@ def read_leaf(config: Mapping) -> tuple[list[dict], list[str], str]:
     return records, names, dataset.ann_file
 
 
+@collector_paused()
 def read_records(source: SourceConfig, split: ClassSplit) -> list[dict]:
     """MMDetection's per-photo records, with the split's labels.
 

@@ -8,7 +8,7 @@ from mmdet.datasets import BaseDetDataset
 from mmdet.registry import DATASETS
 
 from mmdet_anyshot.classes import ClassSplit, SplitSpec
-from mmdet_anyshot.datasets.source import SourceConfig, leaf_configs, read_records
+from mmdet_anyshot.datasets.source import SourceConfig, collector_paused, leaf_configs, read_records
 from mmdet_anyshot.errors import AnyShotError
 
 
@@ -45,7 +45,8 @@ class SplitDataset(BaseDetDataset):
         if pipeline is None:
             pipeline = next(leaf_configs(dataset)).get('pipeline', [])
         metainfo = {'classes': self.split.classes, 'split': self.split.to_dict()}
-        super().__init__(pipeline=pipeline, metainfo=metainfo, **kwargs)
+        with collector_paused():
+            super().__init__(pipeline=pipeline, metainfo=metainfo, **kwargs)
 
     def select(self, records: list[dict]) -> list[dict]:
         """The photos and labels that this wrapper passes on. It must not change ``records``."""

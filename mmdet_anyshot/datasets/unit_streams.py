@@ -8,7 +8,7 @@ from mmdet.registry import DATASETS
 
 from mmdet_anyshot.classes import ClassSplit, SplitSpec
 from mmdet_anyshot.datasets.shots import Shot, choose_shots
-from mmdet_anyshot.datasets.source import SourceConfig, has_area, read_records
+from mmdet_anyshot.datasets.source import SourceConfig, collector_paused, has_area, read_records
 from mmdet_anyshot.datasets.split_dataset import SplitDataset
 from mmdet_anyshot.datasets.tags import PRESENT, has_novel_tag, repeats_for_budget, tag_table
 from mmdet_anyshot.errors import AnyShotError
@@ -79,6 +79,12 @@ def _has_box(record: dict) -> bool:
     return any(not item['ignore_flag'] for item in record['instances'])
 
 
+def with_boxes_repeated(records: list[dict]) -> list[dict]:
+    """Where few photos have boxes, repeat those until they make up about a quarter."""
+    boxed = list(filter(_has_box, records))
+    return records + boxed * (len(records) // (3 * len(boxed)) if boxed else 0)
+
+
 @DATASETS.register_module()
 class BaseBoxesDataset(_TrainingLabels):
     """The photos that have a box of a base class, with those boxes only."""
@@ -126,9 +132,26 @@ class KShotDataset(_TrainingLabels):
 
 
 @DATASETS.register_module()
+class ShotsAndTagsDataset(_TrainingLabels):
+    """Tags, and ``shots`` boxes of each novel class, for fine-tuning the class-map recipe."""
+
+    def select(self, records: list[dict]) -> list[dict]:
+        chosen, tags = self.chosen_shots(records), self.tags(records)
+        novel, selected = set(self.split.novel_labels), []
+        for photo, (record, row) in enumerate(zip(records, tags, strict=True)):
+            objects = enumerate(record['instances'])
+            shots = [
+                item for i, item in objects if (photo, i) in chosen and item['bbox_label'] in novel
+            ]
+            selected.append({**record, 'instances': shots, 'tags': row})
+        return with_boxes_repeated(selected)
+
+
+@DATASETS.register_module()
 class TwoStreamDataset(ConcatDataset):
     """``BaseBoxesDataset`` and then ``TagsDataset``, for ``MultiSourceSampler`` to mix."""
 
+    @collector_paused()
     def __init__(
         self, *, dataset: SourceConfig, split: SplitSpec, lazy_init: bool = False, **kwargs: Any
     ) -> None:

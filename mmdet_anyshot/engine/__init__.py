@@ -4,5 +4,15 @@ from mmdet_anyshot.compat.cpu import CpuAmpOptimWrapper
 from mmdet_anyshot.compat.loop import ResumableIterLoop
 from mmdet_anyshot.compat.runner import AnyShotRunner
 from mmdet_anyshot.engine.feature_cache import FeatureCache
+from mmdet_anyshot.engine.hooks import PrepareTrainingHook, ProgressHook
+from mmdet_anyshot.engine.optimizers import FewGroupsConstructor
 
-__all__ = ['AnyShotRunner', 'CpuAmpOptimWrapper', 'FeatureCache', 'ResumableIterLoop']
+__all__ = [
+    'AnyShotRunner',
+    'CpuAmpOptimWrapper',
+    'FeatureCache',
+    'FewGroupsConstructor',
+    'PrepareTrainingHook',
+    'ProgressHook',
+    'ResumableIterLoop',
+]

@@ -56,6 +56,8 @@ def training_digest(cfg: Config) -> str:
         left_out = left_out | _UNUSED_IN_BASE_TRAINING
     settings = _settings({key: cfg.get(key) for key in _TRAINING + _ALSO_TRAINING}, left_out)
     (settings['model'].get('test_cfg') or {}).pop('rcnn', None)
+    if settings['model']['type'] == 'ClassMapDetector':
+        del settings['model']['test_cfg']
     start = (
         None if cfg.get('load_from') is None else _file_digest(Path(cfg.load_from)) or cfg.load_from
     )

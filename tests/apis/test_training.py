@@ -2,7 +2,7 @@ import json
 
 import pytest
 import torch
-from helpers import SPLIT, batch_of, changed_keys, edited_json, weights
+from helpers import NO_VALIDATION, SPLIT, batch_of, changed_keys, edited_json, weights
 from mmdet.apis import DetInferencer
 from mmdet.registry import DATASETS
 
@@ -14,7 +14,6 @@ from mmdet_anyshot.datasets import SplitDataset
 from mmdet_anyshot.errors import AnyShotError
 
 TRAIN_FILE = 'train_dataloader.dataset.dataset.ann_file'
-NO_VALIDATION = dict.fromkeys(('val_cfg', 'val_dataloader', 'val_evaluator'))
 
 
 def test_novel_classes_are_learned_from_tags_alone(trained_unit):
@@ -175,7 +174,7 @@ def test_a_checkpoint_of_another_split_is_refused_by_name(unit, trained_unit):
         evaluate(unit({'model.roi_head.bbox_head.split': swapped}), trained_unit.checkpoint)
 
 
-@pytest.mark.parametrize('method', ['unit_file', 'zsyolo_file'])
+@pytest.mark.parametrize('method', ['unit_file', 'maps_file', 'zsyolo_file'])
 def test_mixed_precision_trains(method, request, tmp_path):
     plain, mixed = (
         load_config(request.getfixturevalue(method), NO_VALIDATION, tmp_path / name)

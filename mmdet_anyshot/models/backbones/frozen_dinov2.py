@@ -56,9 +56,8 @@ class FrozenDINOv2(nn.Module):
         self.layers = tuple(layers)
         self.precision = precision
         self.cache = TASK_UTILS.build(cache) if cache else None
-        self.patch_size = json.loads(model_file(model_name, 'config.json').read_text())[
-            'patch_size'
-        ]
+        settings = json.loads(model_file(model_name, 'config.json').read_text())
+        self.patch_size, self.channels = settings['patch_size'], settings['hidden_size']
         self._weights = model_file(model_name, 'model.safetensors')
         self._digest = hashlib.sha256(self._weights.read_bytes()).digest()
         self.register_buffer('weights_digest', torch.tensor(list(self._digest), dtype=torch.uint8))
@@ -83,28 +82,31 @@ class FrozenDINOv2(nn.Module):
             return torch.bfloat16 if has_fast_bf16(self.device) else torch.float32
         return getattr(torch, self.precision)
 
-    def _network(self) -> nn.Module:
+    def network(self) -> nn.Module:
         place = (self.device, self.dtype)
         if place not in self._networks:
-            from transformers import Dinov2Model  # seconds to import; a warm cache never needs it
+            import transformers  # takes seconds, and a warm cache never needs it
 
+            transformers.logging.disable_progress_bar()
             # Building draws random numbers: a cold and a warm cache must train alike.
             with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
-                network = Dinov2Model.from_pretrained(self._weights.parent, use_safetensors=True)
+                network = transformers.Dinov2Model.from_pretrained(
+                    self._weights.parent, use_safetensors=True
+                )
             self._networks = {place: nn.Module.to(network, *place).eval().requires_grad_(False)}
         return self._networks[place]
 
     @torch.no_grad()
     def compute(self, photo: Tensor) -> list[Tensor]:
         """(3, height, width) -> one float16 (H, W, D) map for each layer."""
-        network = self._network()
+        network = self.network()
         pixels = photo.to(self.device).float()
         mean, std = (pixels.new_tensor(v)[:, None, None] for v in (IMAGENET_MEAN, IMAGENET_STD))
         rows, columns = (side // self.patch_size for side in photo.shape[1:])
         normalised = ((pixels - mean) / std).to(self.dtype)
         states = network(normalised[None], output_hidden_states=True).hidden_states
         norm = network.get_submodule('layernorm')
-        return [norm(states[i][0, 1:]).half().unflatten(0, (rows, columns)) for i in self.layers]
+        return [norm(states[i][0, 1:]).half().reshape(rows, columns, -1) for i in self.layers]
 
     def _keys(self, photo: Tensor) -> list[str]:
         # The resized pixels stand for both the photo's content and its preprocessing.
@@ -124,10 +126,14 @@ class FrozenDINOv2(nn.Module):
                 self.cache.put(key, token_map)
         return maps
 
+    def token_grid(self, photo: Tensor) -> Tensor:
+        """One photo's (H, W, layers, D) in float32."""
+        with torch.autocast(self.device.type, enabled=False):  # the backbone has its own precision
+            return torch.stack(self.token_maps(photo), dim=2).to(self.device).float()
+
     def forward(self, photos: Sequence[Tensor]) -> tuple[Tensor]:
         """One (B, D, H, W) map, padded with zeros at the right and the bottom."""
-        with torch.autocast(self.device.type, enabled=False):  # the backbone has its own precision
-            maps = [torch.cat(self.token_maps(photo), dim=-1).to(self.device) for photo in photos]
+        maps = [self.token_grid(photo).flatten(2) for photo in photos]
         rows, columns, channels = (
             max(sizes) for sizes in zip(*(m.shape for m in maps), strict=True)
         )

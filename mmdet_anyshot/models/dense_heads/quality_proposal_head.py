@@ -16,14 +16,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.ops import box_area, clip_boxes_to_image, nms
 
+from mmdet_anyshot.models.layers.token_boxes import centrality
+
 _CELL_WEIGHT = 0.02  # of one cell's quality loss, against 1 for a whole object
-
-
-def centrality(points: Tensor, boxes: Tensor, least_size: float) -> Tensor:
-    """(T, G): 1 at a box's centre, falling to 0 at its edge. Small boxes grow to reach a point."""
-    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-    reach = (boxes[:, 2:] - boxes[:, :2]).clamp(min=least_size) / 2
-    return (1 - (points[:, None] - centres).abs() / reach).clamp(min=0).prod(dim=2)
 
 
 @MODELS.register_module()

@@ -28,6 +28,11 @@ def pool_bins(grid: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
     return torch.einsum('pjw,piwd->pdij', columns, by_row)
 
 
+def pool_own(maps: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    """Maps that differ for each box: (P, N, H, W) -> (P, N, K, K)."""
+    return rows[:, None] @ maps @ columns[:, None].mT
+
+
 def box_means(grid: Tensor, boxes: Tensor) -> Tensor:
     """(H, W, D) -> (P, D)."""
     rows, columns = bin_weights(boxes, 1, *grid.shape[:2])

@@ -10,28 +10,41 @@ from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.classes.prototypes import build_source
 
 
-class ClassTable(nn.Module):
+class StoredSplit(nn.Module):
+    """A split that goes into checkpoints, and refuses those of another."""
+
+    split_json: Tensor
+    base_labels: Tensor
+    novel_labels: Tensor
+
+    def __init__(self, split: ClassSplit) -> None:
+        super().__init__()
+        self.split = split
+        self.register_buffer(
+            'split_json', torch.tensor([*split.as_json.encode()], dtype=torch.uint8)
+        )
+        for group in ('base_labels', 'novel_labels'):
+            labels = torch.tensor(getattr(split, group), dtype=torch.long)
+            self.register_buffer(group, labels, persistent=False)
+
+    def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
+        if (stored_split := state_dict.get(f'{prefix}split_json')) is not None:
+            self.split.require_same(bytes(stored_split.tolist()).decode(), 'the checkpoint')
+        super()._load_from_state_dict(state_dict, prefix, *args)
+
+
+class ClassTable(StoredSplit):
     """A split and the vectors of ``names``. Both go into checkpoints.
 
     The source of the vectors is read at first use, and never if a checkpoint has supplied them.
     """
 
-    split_json: Tensor
     stored_vectors: Tensor
-    base_labels: Tensor
-    novel_labels: Tensor
 
     def __init__(self, split: ClassSplit, names: Sequence[str], source: dict) -> None:
-        super().__init__()
-        self.split, self.names = split, names
-        self.source = build_source(source, split.base)
-        self.register_buffer(
-            'split_json', torch.tensor([*split.as_json.encode()], dtype=torch.uint8)
-        )
+        super().__init__(split)
+        self.names, self.source = names, build_source(source, split.base)
         self.register_buffer('stored_vectors', torch.empty(len(names), 0))
-        for group in ('base_labels', 'novel_labels'):
-            labels = torch.tensor(getattr(split, group), dtype=torch.long)
-            self.register_buffer(group, labels, persistent=False)
 
     def look_up(self, names: Sequence[str]) -> Tensor:
         """Vectors of any names, from the source."""
@@ -46,8 +59,6 @@ class ClassTable(nn.Module):
         return self.stored_vectors
 
     def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
-        if (stored_split := state_dict.get(f'{prefix}split_json')) is not None:
-            self.split.require_same(bytes(stored_split.tolist()).decode(), 'the checkpoint')
-            shape = state_dict[f'{prefix}stored_vectors'].shape
-            self.stored_vectors = self.stored_vectors.new_empty(shape)
+        if (stored := state_dict.get(f'{prefix}stored_vectors')) is not None:
+            self.stored_vectors = self.stored_vectors.new_empty(stored.shape)
         super()._load_from_state_dict(state_dict, prefix, *args)

@@ -13,11 +13,10 @@ from torch.nn import functional as F
 from mmdet_anyshot.models.layers.precision import in_float32
 
 _COST_OF_A_STEP = 0.01  # in cosine distance, for each token between two tokens
-_LEAST_TOKENS = 4
 
 
 @in_float32
-def grouped_boxes(tokens: Tensor) -> tuple[Tensor, Tensor]:
+def grouped_boxes(tokens: Tensor, least_tokens: int = 4) -> tuple[Tensor, Tensor]:
     """(H, W, D) -> boxes (N, 4) in tokens, and how distinct each group is, up to 1.
 
     Groups merge by average distance. One that is large, and lasts long before it merges on, is
@@ -25,7 +24,7 @@ def grouped_boxes(tokens: Tensor) -> tuple[Tensor, Tensor]:
     """
     height, width, _ = tokens.shape
     count = height * width
-    if count <= _LEAST_TOKENS:
+    if count <= least_tokens:
         return tokens.new_zeros(0, 4), tokens.new_zeros(0)
     units = F.normalize(tokens.flatten(0, 1), dim=1)
     places = torch.cartesian_prod(torch.arange(height), torch.arange(width)).flip(1).to(tokens)
@@ -41,7 +40,7 @@ def grouped_boxes(tokens: Tensor) -> tuple[Tensor, Tensor]:
     ended = np.full(len(boxes), formed[-1])
     ended[pairs] = formed[:, None]
     distinct = (ended[count:] - formed) * np.sqrt(sizes)
-    kept = (sizes >= _LEAST_TOKENS) & (distinct > 0)
+    kept = (sizes >= least_tokens) & (distinct > 0)
     return tokens.new_tensor(np.array(boxes[count:])[kept]), tokens.new_tensor(
         distinct[kept] / max(distinct.max(), 1e-12)
     )

@@ -25,8 +25,8 @@ def pooled(grid: Tensor, size: int) -> Tensor:
 
 def neighbour_likeness(units: Tensor) -> Tensor:
     """(B, H, W, 2): the cosines of unit tokens with those below and to the right."""
-    below = torch.linalg.vecdot(units[:, :-1], units[:, 1:])
-    right = torch.linalg.vecdot(units[:, :, :-1], units[:, :, 1:])
+    below = (units[:, :-1] * units[:, 1:]).sum(dim=3)
+    right = (units[:, :, :-1] * units[:, :, 1:]).sum(dim=3)
     return torch.stack([F.pad(below, (0, 0, 0, 1)), F.pad(right, (0, 1))], dim=3)
 
 

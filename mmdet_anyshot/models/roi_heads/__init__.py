@@ -1,5 +1,6 @@
 """UniT's second stage."""
 
+from mmdet_anyshot.models.roi_heads.map_mask_head import MapMaskHead
 from mmdet_anyshot.models.roi_heads.oicr_head import OICRHead
 from mmdet_anyshot.models.roi_heads.token_extractors import (
     TokenBoxEncoder,
@@ -11,6 +12,7 @@ from mmdet_anyshot.models.roi_heads.transfer_mask_head import SimilarityTransfer
 from mmdet_anyshot.models.roi_heads.unit_roi_head import UniTRoIHead
 
 __all__ = [
+    'MapMaskHead',
     'OICRHead',
     'SimilarityTransferBBoxHead',
     'SimilarityTransferMaskHead',

@@ -13,7 +13,13 @@ from mmdet.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmdet_anyshot.models.layers.box_pooling import bin_weights, box_means, pool_bins, zoomed
+from mmdet_anyshot.models.layers.box_pooling import (
+    bin_weights,
+    box_means,
+    pool_bins,
+    pool_own,
+    zoomed,
+)
 from mmdet_anyshot.models.layers.token_likeness import lookalike_votes
 
 _PROBE_ZOOMS = (0.4, 1.0, 1.6)  # the middle of the box, the box, and the box with its surroundings
@@ -65,11 +71,6 @@ def _likeness(units: Tensor, tokens: Tensor, boxes: Tensor) -> Tensor:
     return torch.einsum('pnd,hwd->pnhw', F.normalize(probes, dim=2), units)
 
 
-def _pool_own(maps: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    """Maps that differ for each box: (P, N, H, W) -> (P, N, K, K)."""
-    return rows[:, None] @ maps @ columns[:, None].mT
-
-
 @MODELS.register_module()
 class TokenBoxEncoder(_TokenExtractor):
     """(P, hidden, 1, 1): how well each box fits, from two layers over a grid and the box's size.
@@ -111,7 +112,7 @@ class TokenBoxEncoder(_TokenExtractor):
         projected = pool_bins(
             self.project(tokens) * (lengths > 0), rows, columns
         )  # padding stays 0
-        likeness = _pool_own(
+        likeness = pool_own(
             _likeness(tokens / lengths.clamp(min=1e-6), tokens, boxes), rows, columns
         )
         size = (boxes[:, 2:] - boxes[:, :2]).clamp(min=0.1).log()
@@ -138,8 +139,8 @@ class TokenMaskExtractor(_TokenExtractor):
         rows, columns = bin_weights(boxes, self.output_size, *size)
         areas = (boxes[:, 2:] - boxes[:, :2]).prod(dim=1)[:, None, None]
         inside = rows.mean(dim=1)[:, :, None] * columns.mean(dim=1)[:, None] * areas
-        votes = _pool_own(lookalike_votes(units, inside), rows, columns)
-        likeness = _pool_own(_likeness(units, tokens, boxes), rows, columns)
+        votes = pool_own(lookalike_votes(units, inside), rows, columns)
+        likeness = pool_own(_likeness(units, tokens, boxes), rows, columns)
         # What matters is which bins score higher than the box's others.
         ranked = torch.cat([votes, likeness[:, :2] - likeness[:, 2:], likeness[:, :1]], dim=1)
         ranked = F.layer_norm(ranked, ranked.shape[2:], eps=1e-3)

@@ -1,0 +1,37 @@
+# The class-map recipe, less its data and its split.
+_base_ = 'frozen_dinov2.py'
+
+model = dict(
+    type='ClassMapDetector',
+    backbone=dict(layers=(9, 12)),
+    map_head=dict(type='ClassMapHead'),
+    box_head=dict(type='MapBoxHead'),
+    train_cfg=dict(mine_from=0.3, self_train_from=0.7),
+    test_cfg=dict(
+        least_logit=-3.5,
+        max_classes=12,
+        score_thr=0.001,
+        iou_threshold=0.45,
+        demote_parts=1.0,
+        max_per_img=100,
+    ),
+)
+custom_hooks = [dict(type='PrepareTrainingHook')]
+train_dataloader = dict(batch_sampler=None, dataset=dict(type='BoxesAndTagsDataset'))
+val_dataloader = dict(dataset=dict(type='SplitDataset', test_mode=True))
+test_dataloader = val_dataloader
+
+train_cfg = dict(max_iters=2500)
+optim_wrapper = dict(
+    constructor='FewGroupsConstructor',
+    optimizer=dict(
+        _delete_=True, type='TimmMuon', lr=0.005, weight_decay=0.05, momentum=0.9, nesterov=True
+    ),
+    paramwise_cfg=dict(
+        groups=dict(
+            map_head=dict(lr_mult=2.0, weight_decay=0.0, use_fallback=True),
+            project=dict(lr_mult=0.5),
+        )
+    ),
+)
+finetune = dict(dataset='ShotsAndTagsDataset', max_iters=300)

@@ -1,0 +1,95 @@
+"""``anyshot evaluate``."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mmdet_anyshot.apis.anyshot.detecting import readable_photos
+from mmdet_anyshot.apis.anyshot.detector import MIN_SCORE, Detector
+from mmdet_anyshot.classes.names import find_names, quoted
+from mmdet_anyshot.datasets.user.box_files import read_boxes
+from mmdet_anyshot.datasets.user.labels import Box, Labels
+from mmdet_anyshot.datasets.user.photos import find_photos
+from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.evaluation.voc_metric import voc07_curves
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    """In percent. Precision and recall are those of the detections from ``min_score`` up."""
+
+    boxes: int
+    ap50: float
+    precision: float
+    recall: float
+
+
+@dataclass(frozen=True)
+class Scores:
+    """``classes`` holds those of the model's that have boxes; ``unscored`` names all others."""
+
+    classes: dict[str, ClassScore]
+    unscored: list[str]
+    photos: int
+    unlisted: list[str]
+    problems: dict[str, str]
+
+    @property
+    def ap50(self) -> float:
+        return float(np.mean([score.ap50 for score in self.classes.values()]))
+
+
+def _truth(boxes: list[Box], relabel: dict[int, int]) -> dict[str, np.ndarray]:
+    truth = {}
+    for suffix, ignored in (('', False), ('_ignore', True)):
+        own = [box for box in boxes if box.label in relabel and box.ignored == ignored]
+        truth[f'bboxes{suffix}'] = np.array([b.corners for b in own], np.float32).reshape(-1, 4)
+        truth[f'labels{suffix}'] = np.array([relabel[box.label] for box in own], int)
+    return truth
+
+
+def _class_score(curve: dict, confident: int) -> ClassScore:
+    at = (curve[key][confident - 1] if confident else 0 for key in ('precision', 'recall'))
+    return ClassScore(int(curve['num_gts']), *(100 * float(v) for v in (curve['ap'], *at)))
+
+
+def evaluate(
+    model: str | Path, images: str | Path, *, boxes: str | Path, min_score: float = MIN_SCORE
+) -> Scores:
+    """VOC07's AP50 on the photos that ``boxes`` lists."""
+    photos, labels = find_photos(images), Labels()
+    read_boxes(Path(boxes).expanduser(), photos, labels)
+    detector = Detector(model, min_score=0)
+    places = find_names(detector.classes, labels.classes)
+    if list(detector.known) == ['object']:  # a model that finds things without naming them
+        places = [list(range(len(labels.classes)))]
+    relabel = {place: label for label, found in enumerate(places) for place in found}
+    if not any(
+        box.label in relabel and not box.ignored for b in labels.boxes.values() for box in b
+    ):
+        raise AnyShotError(
+            f'{boxes} has boxes of {quoted(labels.classes)}, but the model finds '
+            f'{quoted(detector.classes)}. Use the same names.'
+        )
+    listed = {name: path for name, path in photos.items() if name in labels.boxes}
+    detections, truths = [], []
+    for name, image, size in readable_photos(listed, detector.pixels, labels.problems, 'Scoring'):
+        rows: dict[str, list] = {known: [] for known in detector.classes}
+        for item in detector.on_image(image, name, size).detections:
+            rows[item.name].append([*item.box, item.score])
+        detections.append([np.array(found, np.float32).reshape(-1, 5) for found in rows.values()])
+        truths.append(_truth(labels.boxes[name], relabel))
+    if not truths:
+        raise AnyShotError(f'No photo could be read. {next(iter(labels.problems.values()))}')
+    scores = {
+        name: _class_score(curve, sum(int((p[label][:, 4] >= min_score).sum()) for p in detections))
+        for label, (name, curve) in enumerate(
+            zip(detector.classes, voc07_curves(detections, truths), strict=True)
+        )
+        if curve['num_gts']
+    }
+    unscored = [name for name in detector.classes if name not in scores]
+    unscored += [name for label, name in enumerate(labels.classes) if label not in relabel]
+    unlisted = [name for name in photos if name not in listed and name not in labels.problems]
+    return Scores(scores, unscored, len(truths), unlisted, labels.problems)

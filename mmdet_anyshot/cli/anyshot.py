@@ -1,0 +1,92 @@
+"""Runs each job of the ``anyshot`` command, and prints its result."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from terminaltables import AsciiTable
+
+from mmdet_anyshot.apis import anyshot
+from mmdet_anyshot.apis.fetching import fetch
+from mmdet_anyshot.classes.names import quoted
+from mmdet_anyshot.cli.common import plain_errors
+from mmdet_anyshot.engine import FeatureCache
+
+SOME_PHOTOS_UNREADABLE = 3
+
+
+def _finish(problems: dict[str, str]) -> None:
+    if problems:
+        lines = '\n'.join(f'  {problem}' for problem in problems.values())
+        print(
+            f'Left out, as they cannot be read: {len(problems)} photos.\n{lines}', file=sys.stderr
+        )
+        sys.exit(SOME_PHOTOS_UNREADABLE)
+
+
+def _fit(**arguments: Any) -> None:
+    fitted = anyshot.fit(**arguments)
+    rows = [
+        [f.name, f.photos, f.boxes, '-' if f.accuracy is None else f'{f.accuracy:.0f}%']
+        for f in fitted.findings
+    ]
+    print(AsciiTable([['class', 'photos', 'boxes', 'held-back tag accuracy'], *rows]).table)
+    print(*fitted.notes, f'Fitted on {fitted.photos} photos. The model is {fitted.model}', sep='\n')
+    print(f'Open {fitted.report} to see what it learned.')
+    _finish(fitted.problems)
+
+
+def _detect(**arguments: Any) -> None:
+    result = anyshot.detect(**arguments)
+    for photo in () if 'out' in arguments else result.photos:
+        for found in photo.detections:
+            corners = ' '.join(f'{corner:.0f}' for corner in found.box)
+            print(f'{photo.photo}\t{found.name}\t{found.score:.2f}\t{corners}')
+    count = sum(len(photo.detections) for photo in result.photos)
+    summary = [f'Found {count} objects in {len(result.photos)} photos.']
+    summary += [f'Wrote {arguments[place]}.' for place in ('out', 'draw') if place in arguments]
+    if result.unlisted:
+        summary.append(f'Left out, as the tags do not list them: {len(result.unlisted)} photos.')
+    print(*summary, file=sys.stdout if 'out' in arguments else sys.stderr)
+    _finish(result.problems)
+
+
+def _evaluate(**arguments: Any) -> None:
+    scores = anyshot.evaluate(**arguments)
+    rows = [
+        [name, score.boxes, *(f'{v:.1f}' for v in (score.ap50, score.precision, score.recall))]
+        for name, score in scores.classes.items()
+    ]
+    print(AsciiTable([['class', 'boxes', 'AP50', 'precision', 'recall'], *rows]).table)
+    print(f'Mean AP50 {scores.ap50:.1f} on {scores.photos} photos.')
+    if scores.unscored:
+        print(f'Not scored, as the model or the boxes lack them: {quoted(scores.unscored)}.')
+    if scores.unlisted:
+        print(f'Left out, as the boxes do not list them: {len(scores.unlisted)} photos.')
+    _finish(scores.problems)
+
+
+def _export(**arguments: Any) -> None:
+    print(f'Wrote {anyshot.export(**arguments)}.')
+
+
+def _fetch(configs: list[str]) -> None:
+    print(f'These now load with no network: {quoted(fetch(configs))}.')
+
+
+def _cache(keep: float | None = None) -> None:
+    cache = FeatureCache()
+    if keep is not None:
+        cache.shrink_to(keep)
+    files, size = cache.usage()
+    print(f'{cache.root} holds {files} feature maps in {size:.2f} GB, of at most {cache.max_gb:g}.')
+
+
+_JOBS: dict[str, Callable[..., None]] = dict(
+    fit=_fit, detect=_detect, evaluate=_evaluate, export=_export, fetch=_fetch, cache=_cache
+)
+
+
+@plain_errors()
+def run(job: str, arguments: dict[str, Any]) -> None:
+    _JOBS[job](**arguments)

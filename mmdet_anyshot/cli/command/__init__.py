@@ -1,0 +1,87 @@
+"""Detect your own classes, learned from tagged photos.
+
+This folder is also installed as the package ``anyshot_command``, which lets ``--help`` and typing
+mistakes answer without loading PyTorch. So it imports nothing of mmdet_anyshot until it must.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+_MODEL = '"base", a model that fit saved, or a training work directory'
+_BOXES = 'a COCO JSON file, or a folder of VOC XML or YOLO text files'
+_EXIT = (
+    'Exit status: 0 done; 1 nothing was done; 2 wrong arguments; 3 done, but some photos could not '
+    'be read.'
+)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser('anyshot', description=__doc__.splitlines()[0], epilog=_EXIT)
+    jobs = parser.add_subparsers(dest='job', required=True, metavar='COMMAND')
+
+    def job(name: str, summary: str) -> Any:
+        # Options that are not given stay out, so that the Python API's defaults are the only ones.
+        return jobs.add_parser(
+            name, help=summary, description=summary, argument_default=argparse.SUPPRESS
+        ).add_argument
+
+    add = job('fit', 'learn a detector from a folder of photos')
+    add('images', metavar='IMAGES', help='the photos; without --tags, each folder in it is a class')
+    add('--tags', metavar='FILE', help='a CSV table: image,tags or a 0/1 column for each class')
+    add('--boxes', metavar='FILE_OR_DIR', help=_BOXES)
+    add(
+        '--base',
+        metavar='MODEL|none',
+        help='what to add the classes to (default: the shipped base)',
+    )
+    add('--out', metavar='MODEL', required=True, help='the folder for the model and its report')
+    add('--seed', type=int, help='for another draw of the random choices')
+    add('--overwrite', action='store_true', help='replace the model in --out')
+
+    add = job('detect', 'find objects in a photo, a folder or a video')
+    add('model', metavar='MODEL', help=_MODEL)
+    add('images', metavar='IMAGES', help='a photo, a folder or a video')
+    add('--out', metavar='FILE', help='a file for coco, a folder for yolo and voc (default: print)')
+    add('--min-score', metavar='S', type=float, help='leave out detections below it (default: 0.4)')
+    add('--tags', metavar='FILE', help='pre-label: box only the tagged classes of each photo')
+    add('--draw', metavar='DIR', help='also draw the detections into this folder')
+    add('--format', choices=['coco', 'yolo', 'voc'], help='default: coco')
+    add('--masks', action='store_true', help='add outlines')
+    add('--every', metavar='N', type=int, help='use every Nth frame of a video')
+    add('--overwrite', action='store_true', help='replace earlier output')
+
+    add = job('evaluate', 'score a model against true boxes')
+    add('model', metavar='MODEL', help=_MODEL)
+    add('images', metavar='IMAGES', help='the folder of photos')
+    add('--boxes', metavar='FILE_OR_DIR', required=True, help=_BOXES)
+    add('--min-score', metavar='S', type=float, help='for precision and recall (default: 0.4)')
+
+    add = job('export', 'write a model as one ONNX file')
+    add('model', metavar='MODEL', help=_MODEL)
+    add('--out', metavar='FILE.onnx', required=True)
+    add('--overwrite', action='store_true', help='replace the file')
+
+    add = job('fetch', 'download pretrained models now, for machines with no network')
+    add(
+        'configs', metavar='CONFIG', nargs='*', default=[], help='default: what fit and detect need'
+    )
+
+    add = job('cache', 'show, bound or clear the cache of features')
+    add('--keep', metavar='GB', type=float, help='delete the least recently used down to this size')
+    add('--clear', dest='keep', action='store_const', const=0, help='delete all of it')
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = vars(_parser().parse_args(argv))
+    try:
+        from mmdet_anyshot.cli.anyshot import run
+
+        run(arguments.pop('job'), arguments)
+    except ImportError as error:
+        sys.exit(f'error: {error}')
+    except KeyboardInterrupt:
+        print('\nInterrupted. A fit carries on if you run the same command again.', file=sys.stderr)
+        sys.exit(130)

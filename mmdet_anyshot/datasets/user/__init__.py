@@ -1,0 +1,1 @@
+"""Readers of users' own photos, tags and boxes."""

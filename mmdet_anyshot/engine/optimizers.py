@@ -1,0 +1,34 @@
+"""Optimisers, and how weights are grouped for them."""
+
+from typing import Any
+
+from mmdet.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIMIZERS
+from mmengine.optim import DefaultOptimWrapperConstructor
+from torch import nn
+from torch.optim import Optimizer
+
+
+@OPTIMIZERS.register_module('TimmMuon')
+def muon(params: Any, **settings: Any) -> Optimizer:
+    """timm's Muon, which falls back to AdamW for whatever is no matrix."""
+    from timm.optim import Muon  # a second to import
+
+    return Muon(params, **settings)
+
+
+@OPTIM_WRAPPER_CONSTRUCTORS.register_module()
+class FewGroupsConstructor(DefaultOptimWrapperConstructor):
+    """``paramwise_cfg.groups`` maps a part of a weight's name to ``lr_mult`` and other settings.
+
+    The stock constructor makes a group of every weight, which costs small heads a tenth of a step.
+    """
+
+    def add_params(self, params: list[dict], module: nn.Module, *args: Any, **kwargs: Any) -> None:
+        settings, groups = self.paramwise_cfg['groups'], {}
+        for name, weight in module.named_parameters():
+            if weight.requires_grad:
+                key = next((part for part in settings if part in name), '')
+                groups.setdefault(key, []).append(weight)
+        for key, weights in groups.items():
+            own = dict(settings.get(key, {}))
+            params.append(dict(lr=self.base_lr * own.pop('lr_mult', 1), params=weights, **own))

@@ -1,0 +1,98 @@
+import math
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from mmdet_anyshot.models.dense_heads.map_box_head import MapBoxHead, MapBoxHeads
+from mmdet_anyshot.models.layers import class_maps, token_boxes
+from mmdet_anyshot.models.layers.object_attention import LIKENESS_CHANNELS, ObjectAttention
+from mmdet_anyshot.models.layers.token_statistics import TokenStatistics
+
+LN2 = math.log(2)
+
+
+def test_a_photos_logit_averages_its_top_2_8_32_and_128_tokens():
+    maps = torch.zeros(2, 768)
+    maps[0, :2], maps[1] = 64, -3
+    assert class_maps.photo_logits(maps).tolist() == approx([(64 + 16 + 4 + 1) / 4, -3])
+
+
+def test_unknown_tags_add_no_loss():
+    logits = torch.tensor([0.0, math.log(3), 9.0])
+    assert class_maps.tag_loss(logits, torch.tensor([1, 0, -1])) == approx(LN2 + math.log(4))
+
+
+@pytest.mark.parametrize(('whole', 'outside'), [(True, 3 / 22), (False, 3 / 4)])
+def test_the_map_loss_of_a_box(whole, outside):
+    closeness = torch.tensor([[0.75], [0.25], [0], [0], [0]])
+    logits = torch.tensor([0, -math.log(3), 0, 0, 0])
+    expected = 0.75 * LN2 + 0.25 * math.log(4) + outside * LN2
+    assert class_maps.box_map_loss(logits, closeness, whole=whole) == approx(expected)
+
+
+def test_everyday_logits_are_two_deviations_up_on_real_samples():
+    torch.manual_seed(0)
+    tokens, statistics = torch.randn(4000, 1, 3) @ torch.randn(3, 3) + 5, TokenStatistics(1, 3)
+    statistics.measure(tokens)
+    weight = torch.tensor([[1.0, -2.0, 0.5]])
+    logits = statistics(tokens)[:, 0] @ statistics.axes @ weight[0] - 4
+    everyday = class_maps.everyday_logits(weight, torch.tensor([-4.0]), statistics.variances)
+    assert float(everyday) == approx(float(logits.mean() + 2 * logits.std()), abs=1e-3)
+
+
+def test_attention_gives_the_centre_and_spread_of_the_tokens_high_on_the_map():
+    attention, places = ObjectAttention(4, reach=-30), token_boxes.token_places(torch.zeros(6, 8))
+    torch.nn.init.zeros_(attention.controls.weight)
+    maps = torch.full((6, 8), -40.0)
+    maps[1:3, 2:6] = 40
+    likeness = torch.zeros(48, LIKENESS_CHANNELS)
+    _, centres, spread = attention(
+        torch.zeros(1, 48, 4), likeness, maps.view(1, 48, 1), places, places
+    )
+    assert centres[0, 0].tolist() == approx([4, 2], abs=1e-4)
+    assert spread[0, 0].square().tolist() == approx([1.25 + 0.1, 0.25 + 0.1], abs=1e-3)
+
+
+def test_the_losses_of_one_token_on_a_box_and_one_beside_it():
+    truth, boxes = torch.tensor([[0.0, 0, 2, 2]]), torch.tensor([[0.0, 0, 2, 1], [5, 5, 6, 6]])
+    given = (torch.zeros(2), boxes, truth, torch.tensor([[1.0], [0.0]]), torch.ones(1))
+    # IoU 0.5 is a quality of 0.5, so only the background token is hard: by 0.25.
+    for empty, background in ((True, 0.25 / 1.5), (False, 0)):
+        losses = token_boxes.token_box_losses(*given, torch.tensor([False, empty]))
+        assert losses.tolist() == approx([2 * 0.5, (1 + background) * LN2 / 2], abs=1e-5)
+
+
+def test_mining_skips_parts_weak_boxes_and_what_is_known():
+    boxes = torch.tensor(
+        [[0.0, 0, 9, 9], [1, 1, 3, 3], [20, 0, 25, 5], [30, 0, 35, 5], [40, 0, 45, 5]]
+    )
+    scores = torch.tensor([0.9, 0.8, 0.7, 0.6, 0.3])
+    mined, trust = token_boxes.mine_boxes(scores, boxes, boxes[2:3] + 0.5, least_share=0.6)
+    assert torch.equal(mined, boxes[[0, 3]]) and trust.tolist() == approx([0.9, 0.6])
+
+
+@given(st.integers(2, 9), st.integers(2, 9), st.integers(0, 99))
+def test_a_maps_boxes_are_proper_and_do_not_depend_on_the_other_maps(rows, columns, seed):
+    torch.manual_seed(seed)
+    head, tokens = MapBoxHead(in_channels=8, num_layers=2), torch.randn(rows, columns, 2, 8)
+    maps = 10 * torch.randn(3, rows * columns)
+    (qualities, boxes), alone = head(tokens, maps), head(tokens, maps[1:2])
+    assert (boxes[..., 2:] > boxes[..., :2]).all()
+    torch.testing.assert_close((qualities[1:2], boxes[1:2]), alone, atol=1e-2, rtol=1e-3)
+
+
+def test_each_tuning_keeps_the_heads_of_earlier_ones():
+    def new():
+        return MapBoxHeads(MapBoxHead(in_channels=8, num_layers=1), num_classes=3)
+
+    heads, given = new(), (torch.randn(4, 4, 1, 8), torch.randn(3, 16), torch.arange(3))
+    for label in (1, 2):
+        assert heads.start_tuning([label]) and not heads.start_tuning([label])
+        heads.tuned.predictor.bias.data[0] += label
+    loaded = new()
+    loaded.load_state_dict(heads.state_dict())
+    shifts = loaded(*given)[0] - loaded.shared(*given[:2])[0]
+    assert shifts.mean(dim=1).tolist() == approx([0, 1, 2], abs=1e-4)
