@@ -20,10 +20,12 @@ def on_cpu() -> bool:
     return get_device() == 'cpu'
 
 
-def _take_ranks_from_slurm(port: int) -> None:
+def _take_ranks_from_slurm(port: int | None) -> None:
     names = {'RANK': 'PROCID', 'LOCAL_RANK': 'LOCALID', 'WORLD_SIZE': 'NTASKS'}
     os.environ.update({ours: os.environ[f'SLURM_{theirs}'] for ours, theirs in names.items()})
-    os.environ.setdefault('MASTER_PORT', str(port))
+    # Jobs that share a node must not share a port.
+    own_port = 20000 + int(os.environ['SLURM_JOB_ID']) % 10000
+    os.environ.setdefault('MASTER_PORT', str(port or own_port))
     if 'MASTER_ADDR' not in os.environ:
         command = ['scontrol', 'show', 'hostname', os.environ['SLURM_NODELIST']]
         os.environ['MASTER_ADDR'] = subprocess.check_output(command, text=True).split()[0]
@@ -38,7 +40,7 @@ def join_ranks(launcher: str, env_cfg: dict) -> None:
         init_dist(launcher, **settings)
         return
     if launcher == 'slurm':
-        _take_ranks_from_slurm(settings.get('port', 29500))
+        _take_ranks_from_slurm(settings.get('port'))
     elif launcher != 'pytorch':
         raise AnyShotError(f"Without a GPU the launcher is 'pytorch' or 'slurm', not {launcher!r}.")
     torch.distributed.init_process_group(

@@ -35,7 +35,8 @@ class FeatureCache:
 
     Args:
         root: The folder. By default ``$ANYSHOT_CACHE``, or ``~/.cache/mmdet_anyshot``.
-        max_gb: Past this size the least recently used maps go. By default ``$ANYSHOT_CACHE_GB``, or 50.
+        max_gb: Past this size the least recently used maps go. By default
+            ``$ANYSHOT_CACHE_GB``, or 50.
         read_only: Store nothing.
     """
 

@@ -24,7 +24,8 @@ class FewGroupsConstructor(DefaultOptimWrapperConstructor):
     """
 
     def add_params(self, params: list[dict], module: nn.Module, *args: Any, **kwargs: Any) -> None:
-        settings, groups = self.paramwise_cfg['groups'], {}
+        settings = self.paramwise_cfg['groups']
+        groups: dict[str, list[nn.Parameter]] = {}
         for name, weight in module.named_parameters():
             if weight.requires_grad:
                 key = next((part for part in settings if part in name), '')

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -154,3 +155,13 @@ def test_accuracy_on_true_boxes_is_a_mean_over_classes():
 def test_intervals_use_students_t():
     assert Estimate.of([1, 2, 3]).margin == approx(4.3027 / 3**0.5, abs=1e-4)
     assert (str(Estimate.of([1, 2, 3])), str(Estimate.of([7]))) == ('2.0 ± 2.5', '7.0')
+
+
+def test_evaluation_does_not_hold_masks_at_full_size(scenes):
+    metric = METRICS.build(
+        dict(type='SplitCocoMetric', ann_file=str(scenes / 'test.json'), metric='segm')
+    )
+    sample = photo([], [(A, 0, 0.9)] * 5) | dict(img_id=1, ori_shape=(2000, 2000))
+    sample['pred_instances']['masks'] = torch.ones(5, 2000, 2000, dtype=torch.bool)
+    metric.process({}, [sample])
+    assert len(metric.results[0][1]['masks']) == 5 and len(pickle.dumps(metric.results)) < 10_000

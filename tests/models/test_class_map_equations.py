@@ -90,8 +90,9 @@ def test_each_tuning_keeps_the_heads_of_earlier_ones():
 
     heads, given = new(), (torch.randn(4, 4, 1, 8), torch.randn(3, 16), torch.arange(3))
     for label in (1, 2):
-        assert heads.start_tuning([label]) and not heads.start_tuning([label])
+        heads.start_tuning([label])
         heads.tuned.predictor.bias.data[0] += label
+        heads.start_tuning([label])  # as on resuming
     loaded = new()
     loaded.load_state_dict(heads.state_dict())
     shifts = loaded(*given)[0] - loaded.shared(*given[:2])[0]

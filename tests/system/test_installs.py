@@ -70,5 +70,6 @@ def test_the_main_job_runs_and_the_configs_are_found(kind, sources, dependencies
     assert json.loads((tmp_path / 'found.json').read_text())['annotations']
     portrait = get_sample_data('grace_hopper.jpg', asfileobj=False)
     assert '\tperson\t' in run(anyshot, 'detect', 'base', portrait, cwd=tmp_path)
-    load = "from mmdet_anyshot.apis import load_config as l; print(l('configs/unit/unit_r50_coco_k0.py').filename)"
+    load = 'from mmdet_anyshot.apis import load_config\n'
+    load += "print(load_config('configs/unit/unit_r50_coco_k0.py').filename)"
     assert run(python, '-c', load, cwd=tmp_path).startswith(str(tmp_path / 'env'))

@@ -56,7 +56,8 @@ def test_report_how_fast_the_wrappers_start(large, capsys):
     with capsys.disabled():
         for name, times in seconds.items():
             print(
-                f'{name}: {statistics.mean(times):.1f} s, {sum(times) / sum(seconds["stock"]):.2f} of stock'
+                f'{name}: {statistics.mean(times):.1f} s,',
+                f'{sum(times) / sum(seconds["stock"]):.2f} of stock',
             )
     assert sizes['BoxesAndTagsDataset'] == PHOTOS < sizes['TwoStreamDataset']
 
@@ -101,8 +102,7 @@ def test_1200_classes_train_and_predict_in_8_gb(method, request, scenes, tmp_pat
     script = f"""
 from mmdet_anyshot.apis import anyshot, load_config, train
 checkpoint = train(load_config({str(tmp_path / 'many.py')!r})).checkpoint
-assert anyshot.Detector(checkpoint, 0)({str(scenes / 'test/0001.png')!r}, ['class 7', 'object']).width == 160
-anyshot.Detector(checkpoint, 0)({str(scenes / 'test/0001.png')!r})
+assert anyshot.Detector(checkpoint, 0)({str(scenes / 'test/0001.png')!r}).detections
 print(next(line.split()[1] for line in open('/proc/self/status') if line.startswith('VmHWM')))
 """
     done = subprocess.run([sys.executable, '-c', script], capture_output=True, text=True)

@@ -75,7 +75,7 @@ def cluster(tmp_path_factory):
         else:
             pytest.fail(f'The node did not come up: {state}')
         tasks = dict(GPUS='2', GPUS_PER_NODE='0', CPUS_PER_TASK='1', PYTHON=sys.executable)
-        yield dict(environment, **tasks, GLOO_SOCKET_IFNAME='lo')
+        yield dict(environment, **tasks, GLOO_SOCKET_IFNAME='lo', MASTER_ADDR='127.0.0.1')
     finally:
         for daemon in reversed(daemons):
             daemon.terminate()

@@ -34,4 +34,9 @@ optim_wrapper = dict(
         )
     ),
 )
-finetune = dict(dataset='ShotsAndTagsDataset', max_iters=300)
+finetune = dict(
+    dataset='ShotsAndTagsDataset',
+    iters_per_shot=20,
+    options={'model.train_cfg.self_train_from': 1},
+    optimizer=dict(lr=0.0003),
+)

@@ -86,7 +86,7 @@ class Detector:
             packed['data_samples'].wanted = torch.tensor([name in only for name in self.known])
         if self.has_class_maps:
             # Low scores would only cost masks; but a tagged class keeps its best box.
-            self.model.test_cfg.score_thr = max(0.001, self.min_score if only is None else 0)
+            self.model.test_cfg.score_thr = max(0.001, self.min_score) if only is None else 0
         return predict(self.model, packed)
 
     def _name(self, found: InstanceData, index: int) -> str:

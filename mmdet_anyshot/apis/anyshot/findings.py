@@ -83,7 +83,12 @@ def class_findings(
         )
         _accuracy(found, own[is_held], likely[is_held])
         if column < _MOST_GALLERIES:
-            _pictures(found, detector, [photos[i] for i in np.flatnonzero(own == PRESENT)], column)
+            _pictures(
+                found,
+                detector,
+                [photos[i] for i in np.flatnonzero(own == PRESENT).tolist()],
+                column,
+            )
             doubt = np.where(own == PRESENT, 1 - likely, likely * (own == ABSENT))
             for i in np.argsort(-doubt, kind='stable')[:_SHOWN]:
                 if doubt[i] >= _SURE:

@@ -40,7 +40,8 @@ def recipe(base: Detector | None) -> Config:
 
 def held_back(photos: Sequence[LabelledPhoto], seed: int) -> set[str]:
     """A fifth of the photos, but none that a rare class cannot spare."""
-    counts, held = sum((photo.tags == PRESENT).astype(int) for photo in photos), set()
+    counts = sum((photo.tags == PRESENT).astype(int) for photo in photos)
+    held: set[str] = set()
     for photo in random.Random(seed).sample(photos, len(photos)):
         left = counts - (photo.tags == PRESENT)
         if (
@@ -127,13 +128,16 @@ class FitPlan:
         cfg, settings = copied(self.cfg), self.cfg.fit[name]
         write_records(records := self.folder / f'{name}.json', photos, self.labels)
         split = self.split.to_dict()
+        learning = [label for label in self.labels if self.split.classes[label] not in self.kept]
+        boxed = {self.labels[box.label] for photo in photos for box in photo.boxes}
         cfg.train_dataloader.dataset.update(split=split, dataset=dict(ann_file=str(records)))
         cfg.model.update(
             split=split,
             stage='finetune' if self.start else 'base',
-            learning=[label for label in self.labels if self.split.classes[label] not in self.kept],
+            learning=learning,
+            boxed=sorted(boxed.intersection(learning)),
             partly_boxed=self._partly_boxed(photos),
-            train_cfg=dict(settings.train_cfg, contrast=_CONTRAST if self.start else 0),
+            train_cfg=dict(mine_from=settings.mine_from, self_train_from=1, contrast=_CONTRAST if self.start else 0),
         )
         steps = settings.steps
         counts = (steps.least, steps.per_photo * len(photos), steps.per_class * len(self.labels))

@@ -94,7 +94,8 @@ def fit(
             '--boxes, or leave --base out to use the shipped base.'
         )
     start = None if base is None or alone else Detector(base)
-    cfg, notes = recipe(start), []
+    cfg = recipe(start)
+    notes: list[str] = []
     with _scratch_beside(folder) as scratch:
         photos = shrink_photos(collection, cfg, scratch / 'photos')
         plan = FitPlan.of(cfg, start, _shown_classes(collection, photos, notes), photos, scratch)

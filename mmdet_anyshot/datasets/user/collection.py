@@ -57,7 +57,7 @@ def _tag_row(labels: Labels, photo: str, tagged: set[int], boxed: set[int]) -> n
 def read_collection(
     images: str | Path, tags: str | Path | None = None, boxes: str | Path | None = None
 ) -> Collection:
-    """Without ``tags``, folders are classes; but beside ``boxes``, only if one names their class."""
+    """Without ``tags``, folders are classes; beside ``boxes``, only if one names their class."""
     photos, labels = find_photos(images), Labels()
     if tags:
         read_tag_table(Path(tags).expanduser(), PhotoIndex(list(photos)), labels)

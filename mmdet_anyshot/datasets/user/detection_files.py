@@ -66,7 +66,7 @@ def write_coco(out: Path, classes: Sequence[str], photos: Sequence[PhotoDetectio
 
 
 def names_beside(photos: Sequence[str], suffix: str) -> Iterator[str]:
-    """A file name for each photo. Where ``a.jpg`` and ``a.png`` would share one, both stay whole."""
+    """A name for each photo. Where ``a.jpg`` and ``a.png`` would share one, they stay whole."""
     stems = [os.path.splitext(photo)[0] for photo in photos]
     uses = Counter(stem.casefold() for stem in [*stems, 'classes'])
     for photo, stem in zip(photos, stems, strict=True):

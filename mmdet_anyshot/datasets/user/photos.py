@@ -20,8 +20,8 @@ pi_heif.register_heif_opener()
 
 # Camera raw files are among these so that they are reported as unreadable, not passed over.
 SUFFIXES = frozenset(
-    f'.{suffix}'
-    for suffix in 'jpg jpeg jfif png webp bmp gif tif tiff avif heic heif dng cr2 cr3 nef arw'.split()  # noqa: SIM905
+    {'.jpg', '.jpeg', '.jfif', '.png', '.webp', '.bmp', '.gif', '.tif', '.tiff', '.avif', '.heic'}
+    | {'.heif', '.dng', '.cr2', '.cr3', '.nef', '.arw', '.raf', '.orf', '.rw2'}
 )
 _QUARTER_TURNS = (5, 6, 7, 8)  # values of EXIF's orientation
 

@@ -107,7 +107,7 @@ def _holds_marks(rows: Sequence[Row], column: int) -> bool:
 
 
 def read_tag_table(path: Path, index: PhotoIndex, labels: Labels) -> None:
-    """``image,tags`` with ``a;b`` in a cell or a row for each tag, or a 0/1 column for each class."""
+    """``image,tags`` with ``a;b`` in a cell or a row for each tag; or a 0/1 column a class."""
     rows = _rows(path)
     place, header = rows[0] if rows else (str(path), [''])
     keys = [name_key(cell) for cell in header]

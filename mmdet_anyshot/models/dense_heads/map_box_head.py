@@ -113,17 +113,16 @@ class MapBoxHeads(nn.Module):
     def _keep_tuned(self) -> None:
         self.earlier.append(copy.deepcopy(self.tuned).requires_grad_(False))
 
-    def start_tuning(self, labels: Sequence[int]) -> bool:
+    def start_tuning(self, labels: Sequence[int]) -> None:
         """Give ``labels`` a new copy of the shared head, unless they are being tuned already."""
         tuned = self.head_of == 1
         if tuned[list(labels)].all():
-            return False
+            return
         if tuned.any():
             self.head_of[tuned] = 2 + len(self.earlier)
             self._keep_tuned()
         self.tuned.load_state_dict(self.shared.state_dict())
         self.head_of[list(labels)] = 1
-        return True
 
     def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
         while f'{prefix}earlier.{len(self.earlier)}.predictor.bias' in state_dict:

@@ -3,10 +3,7 @@
 Shapes: T = H x W tokens of one photo, L backbone layers of D channels, C classes, K of them.
 """
 
-import copy
-import random
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -14,7 +11,6 @@ from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample
 from mmdet.structures.bbox import scale_boxes
 from mmengine.config import ConfigDict
-from mmengine.logging import MessageHub
 from mmengine.structures import InstanceData
 from torch import Tensor
 from torchvision.ops import batched_nms, box_area, clip_boxes_to_image, nms
@@ -23,46 +19,17 @@ from mmdet_anyshot.classes import ClassSplit, SplitSpec
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.models.dense_heads.map_box_head import MapBoxHeads
 from mmdet_anyshot.models.detectors.checked import CheckedDetector
-from mmdet_anyshot.models.detectors.class_map_lessons import Lesson
+from mmdet_anyshot.models.detectors.class_map_lessons import Teacher, Training
 from mmdet_anyshot.models.layers.box_pooling import box_means
-from mmdet_anyshot.models.layers.class_maps import photo_logits, tag_loss
+from mmdet_anyshot.models.layers.class_maps import photo_logits
 from mmdet_anyshot.models.layers.class_table import StoredSplit
 from mmdet_anyshot.models.layers.parts import part_factors
-from mmdet_anyshot.models.layers.token_boxes import box_scores, token_places
+from mmdet_anyshot.models.layers.token_boxes import box_scores
 from mmdet_anyshot.models.layers.token_grouping import grouped_boxes
 from mmdet_anyshot.models.layers.token_statistics import TokenStatistics
 
 STAGES = ('base', 'finetune', 'masks')
 _PROPOSED_DETECTIONS = 30
-_CONFUSABLE = -2.0  # an absent class with this logit shows the box head what to reject
-
-
-@dataclass(frozen=True)
-class Training:
-    """``train_cfg``. Times are shares of the run; 1 is never.
-
-    Attributes:
-        mine_from: From then on, the best boxes of tagged classes teach their maps.
-        self_train_from: From then on, they teach the box head too.
-        mined_share: A mined box scores at least this share of the best in its photo.
-        contrast: The weight of ``ClassMapHead.contrast_loss``.
-        classes_per_photo: How many of a photo's classes the box head runs on in a step.
-    """
-
-    mine_from: float = 0.3
-    self_train_from: float = 0.7
-    mined_share: float = 0.6
-    contrast: float = 0.0
-    classes_per_photo: int = 2
-
-
-def _clipped(boxes: Tensor, tokens: Tensor) -> Tensor:
-    return clip_boxes_to_image(boxes, tokens.shape[:2])
-
-
-def _progress() -> float:
-    hub = MessageHub.get_current_instance()
-    return hub.get_info('iter', 0) / hub.get_info('max_iters', 1)
 
 
 @MODELS.register_module()
@@ -76,6 +43,8 @@ class ClassMapDetector(CheckedDetector):
         stage: ``'base'`` trains everything. ``'finetune'`` trains the ``learning`` classes and
             leaves all others exactly as they were. ``'masks'`` trains the mask head alone.
         learning: The labels to fine-tune; by default the novel ones.
+        boxed: The labels that have boxes in this stage. Only the others are mined, and only these
+            get a fine-tuned box head. By default the base classes, or in fine-tuning ``learning``.
         partly_boxed: The labels of which a photo may show more than is boxed; by default the novel.
     """
 
@@ -90,6 +59,7 @@ class ClassMapDetector(CheckedDetector):
         mask_head: dict | None = None,
         stage: str = 'base',
         learning: Sequence[int] | None = None,
+        boxed: Sequence[int] | None = None,
         partly_boxed: Sequence[int] | None = None,
         train_cfg: dict | None = None,
         data_preprocessor: dict | None = None,
@@ -101,6 +71,8 @@ class ClassMapDetector(CheckedDetector):
         self.train_cfg, self.test_cfg = Training(**train_cfg or {}), ConfigDict(test_cfg)
         count, novel = len(self.split.classes), self.split.novel_labels
         self.learning = range(count) if stage == 'base' else novel if learning is None else learning
+        usual = self.learning if stage == 'finetune' else self.split.base_labels
+        self.boxed = sorted(usual if boxed is None else boxed)
         self.partly_boxed = set(novel if partly_boxed is None else partly_boxed)
         self.backbone = MODELS.build(backbone)
         self.stride, layers = self.backbone.patch_size, len(self.backbone.layers)
@@ -129,11 +101,12 @@ class ClassMapDetector(CheckedDetector):
         if not self.statistics.measured:
             grids = (self.backbone.token_grid(photo) for photo in photos)
             self.statistics.measure(torch.cat([grid.flatten(0, 1)[::3] for grid in grids]))
-        if self.stage == 'finetune' and self.box_heads.start_tuning(self.learning):
-            self.map_head.allow_current_spread(self.statistics)
+        if self.stage == 'finetune':
+            self.box_heads.start_tuning(self.boxed)
 
     def state_with_more_classes(self, split: ClassSplit) -> dict[str, Tensor]:
         """The weights for a model of ``split``, which starts with this model's classes."""
+        self.map_head.allow_current_spread(self.statistics)
         state, added = self.state_dict(), len(split.classes) - len(self.split.classes)
         for key, rows in state.items():
             if key.startswith(('map_head.', 'box_heads.head_of', 'mask_head.head.kshot_logits.')):
@@ -182,42 +155,14 @@ class ClassMapDetector(CheckedDetector):
             raise AnyShotError(
                 'ClassMapDetector trains on BoxesAndTagsDataset or ShotsAndTagsDataset.'
             )
-        cfg, progress, logits = self.train_cfg, _progress(), photo_logits(maps)
         tags = sample.tags.masked_fill(~self.map_head.learns, -1)
-        yield 'loss_tags', tag_loss(logits, tags)
-        if cfg.contrast:
-            yield 'loss_tags', cfg.contrast * self.map_head.contrast_loss(tags, self.statistics)
-
-        places = token_places(tokens)
-
-        def lesson_of(label: int) -> Lesson:
-            return Lesson.of(sample, label, places, self.stride, label not in self.partly_boxed)
-
-        lessons = [lesson_of(label) for label in (tags == 1).nonzero()[:, 0].tolist()]
-        mining, self_training = progress >= cfg.mine_from, progress >= cfg.self_train_from
-        boxed = [one for one in lessons if len(one.boxes) or (mining and not one.whole)]
-        boxed = random.sample(boxed, min(len(boxed), cfg.classes_per_photo))
-        teaches = self_training or any(len(one.boxes) for one in boxed)
-        rivals = logits.detach().masked_fill(tags != 0, -torch.inf)
-        if not self_training:
-            rivals[list(self.partly_boxed)] = -torch.inf
-        if teaches and rivals.max() > _CONFUSABLE:
-            boxed.append(lesson_of(int(rivals.argmax())))
-        if boxed:
-            chosen = maps.detach()[[one.label for one in boxed]]
-            head = self.box_heads.shared if self.stage == 'base' else self.box_heads.tuned
-            with torch.set_grad_enabled(teaches):
-                qualities, boxes = head(tokens, chosen)
-            scores = box_scores(qualities, chosen)
-            for one, quality, guesses, score in zip(boxed, qualities, boxes, scores, strict=True):
-                drawn = copy.copy(one)
-                if mining and not one.whole:
-                    one.mine(score, _clipped(guesses, tokens), cfg.mined_share)
-                if self_training or one.whole or len(drawn.boxes):
-                    losses = (one if self_training else drawn).box_losses(quality, guesses)
-                    yield from zip(('loss_bbox', 'loss_quality'), losses, strict=True)
-        for one in lessons:
-            yield 'loss_map', one.map_loss(maps[one.label])
+        if self.train_cfg.contrast:
+            yield (
+                'loss_tags',
+                self.train_cfg.contrast * self.map_head.contrast_loss(tags, self.statistics),
+            )
+        teacher = Teacher(self.train_cfg, self.box_heads, self.boxed, self.partly_boxed, self.stride)
+        yield from teacher.losses(tokens, maps, tags, sample)
 
     def detect(self, grid: Tensor, wanted: Tensor | None = None) -> tuple[Tensor, ...]:
         """One photo's boxes, scores and labels, best first, and its maps and photo logits."""
@@ -236,7 +181,8 @@ class ClassMapDetector(CheckedDetector):
                 return maps.new_zeros(0, 4), presence, labels, maps, logits
         qualities, boxes = self.box_heads(tokens, maps[labels], labels)
         scores, best = box_scores(qualities, maps[labels]).topk(maps.shape[1] // 4 + 1)
-        boxes = _clipped(boxes.gather(1, best[..., None].expand(-1, -1, 4)), tokens).flatten(0, 1)
+        boxes = boxes.gather(1, best[..., None].expand(-1, -1, 4)).flatten(0, 1)
+        boxes = clip_boxes_to_image(boxes, grid.shape[:2])
         turns = torch.arange(len(labels), device=maps.device)[:, None].expand_as(best).flatten()
         scores = scores.flatten()
         usable = (scores >= cfg.score_thr) & (box_area(boxes) > 0)

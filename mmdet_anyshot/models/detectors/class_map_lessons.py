@@ -1,15 +1,45 @@
 """Which boxes teach a class in one photo: those that were drawn, and those that are mined."""
 
+import random
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
 from mmdet.structures import DetDataSample
-from torch import Tensor
+from mmengine.logging import MessageHub
+from torch import Tensor, nn
+from torchvision.ops import clip_boxes_to_image
 
-from mmdet_anyshot.models.layers.class_maps import box_map_loss
-from mmdet_anyshot.models.layers.token_boxes import centrality, mine_boxes, token_box_losses
+from mmdet_anyshot.models.layers.class_maps import box_map_loss, photo_logits, tag_loss
+from mmdet_anyshot.models.layers.token_boxes import (
+    box_scores,
+    centrality,
+    mine_boxes,
+    token_box_losses,
+    token_places,
+)
 
 _MINED_MAP_WEIGHT = 0.5
+_CONFUSABLE = -2.0  # an absent class with this logit shows the box head what to reject
+
+
+@dataclass(frozen=True)
+class Training:
+    """``train_cfg``. Times are shares of the run; 1 is never.
+
+    Attributes:
+        mine_from: From then on, the best boxes of tagged classes teach their maps.
+        self_train_from: From then on, they teach the box head too.
+        mined_share: A mined box scores at least this share of the best in its photo.
+        contrast: The weight of ``ClassMapHead.contrast_loss``.
+        classes_per_photo: How many of a photo's classes the box head runs on in a step.
+    """
+
+    mine_from: float = 0.3
+    self_train_from: float = 0.7
+    mined_share: float = 0.6
+    contrast: float = 0.0
+    classes_per_photo: int = 2
 
 
 @dataclass
@@ -54,7 +84,60 @@ class Lesson:
         loss = box_map_loss(logits, closeness, whole=self.whole or self.mined)
         return loss * (_MINED_MAP_WEIGHT if self.mined else 1)
 
-    def box_losses(self, logits: Tensor, boxes: Tensor) -> Tensor:
-        empty = ~centrality(self.places, self.ignored).any(dim=1) & self.whole
+    def box_losses(self, logits: Tensor, boxes: Tensor, class_map: Tensor) -> Tensor:
+        # Beside a few drawn boxes, what is low on the map is most likely background.
+        is_known = self.whole | ((class_map < 0) & (not self.mined))
+        empty = ~centrality(self.places, self.ignored).any(dim=1) & is_known
         closeness = centrality(self.places, self.boxes)
         return token_box_losses(logits, boxes, self.boxes, closeness, self.trust, empty)
+
+
+@dataclass
+class Teacher:
+    """Turns one photo's tags and boxes into losses for its maps and for the box ``heads``."""
+
+    cfg: Training
+    heads: nn.Module
+    boxed: list[int]
+    partly_boxed: set[int]
+    stride: int
+
+    def losses(
+        self, tokens: Tensor, maps: Tensor, tags: Tensor, sample: DetDataSample
+    ) -> Iterator[tuple[str, Tensor]]:
+        hub, logits, places = (
+            MessageHub.get_current_instance(),
+            photo_logits(maps),
+            token_places(tokens),
+        )
+        progress = hub.get_info('iter', 0) / hub.get_info('max_iters', 1)
+        mining, self_training = progress >= self.cfg.mine_from, progress >= self.cfg.self_train_from
+        yield 'loss_tags', tag_loss(logits, tags)
+
+        def lesson_of(label: int) -> Lesson:
+            return Lesson.of(sample, label, places, self.stride, label not in self.partly_boxed)
+
+        lessons = [lesson_of(label) for label in (tags == 1).nonzero()[:, 0].tolist()]
+        mined = {one.label for one in lessons if mining and not one.whole} - set(self.boxed)
+        shown = [one for one in lessons if len(one.boxes) or one.label in mined]
+        shown = random.sample(shown, min(len(shown), self.cfg.classes_per_photo))
+        teaches = self_training or any(len(one.boxes) for one in shown)
+        rivals = logits.detach().masked_fill(tags != 0, -torch.inf)
+        # A class that has taught the head no box must not teach it only "no".
+        labels = range(len(rivals)) if self_training else self.boxed
+        if teaches and labels and rivals[list(labels)].max() > _CONFUSABLE:
+            shown.append(lesson_of(labels[int(rivals[list(labels)].argmax())]))
+        if shown:
+            chosen = torch.tensor([one.label for one in shown], device=maps.device)
+            cues = maps.detach()[chosen]
+            with torch.set_grad_enabled(teaches):
+                qualities, boxes = self.heads(tokens, cues, chosen)
+            for one, cue, quality, guesses in zip(shown, cues, qualities, boxes, strict=True):
+                if one.label in mined:
+                    inside = clip_boxes_to_image(guesses, tokens.shape[:2])
+                    one.mine(box_scores(quality, cue), inside, self.cfg.mined_share)
+                if self_training or not one.mined:
+                    terms = one.box_losses(quality, guesses, cue)
+                    yield from zip(('loss_bbox', 'loss_quality'), terms, strict=True)
+        for one in lessons:
+            yield 'loss_map', one.map_loss(maps[one.label])

@@ -68,7 +68,7 @@ def mine_boxes(
 ) -> tuple[Tensor, Tensor]:
     """The boxes to believe in a photo that is tagged with the class, and their scores.
 
-    They score at least ``least_share`` of the best, and lie mostly outside better and ``known`` ones.
+    They score at least ``least_share`` of the best, and lie mostly outside better or known ones.
     """
     confident = scores >= least_share * scores.max()
     scores, boxes = scores[confident], boxes[confident]
