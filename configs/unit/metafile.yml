@@ -4,8 +4,35 @@ Collections:
       Title: 'UniT: Unified Knowledge Transfer for Any-shot Object Detection and Segmentation'
     README: configs/unit/README.md
 
-# Measured figures are in docs/results.md. No weights are published.
+# Measured figures are in docs/results.md. The only published weights are the shipped base.
 Models:
+  - Name: maps_dinov2-base_voc07_split1_k0
+    In Collection: UniT
+    Config: configs/unit/maps_dinov2-base_voc07_split1_k0.py
+  - Name: maps_dinov2_coco-mask_k0
+    In Collection: UniT
+    Config: configs/unit/maps_dinov2_coco-mask_k0.py
+  - Name: maps_dinov2_coco-voc20_masks
+    In Collection: UniT
+    Config: configs/unit/maps_dinov2_coco-voc20_masks.py
+  - Name: maps_dinov2_coco_k0
+    In Collection: UniT
+    Config: configs/unit/maps_dinov2_coco_k0.py
+  - Name: maps_dinov2_voc07_base15
+    In Collection: UniT
+    Config: configs/unit/maps_dinov2_voc07_base15.py
+  - Name: maps_dinov2_voc07_full
+    In Collection: UniT
+    Config: configs/unit/maps_dinov2_voc07_full.py
+  - Name: maps_dinov2_voc07_split1_k0
+    In Collection: UniT
+    Config: configs/unit/maps_dinov2_voc07_split1_k0.py
+  - Name: maps_dinov2_voc07_split2_k0
+    In Collection: UniT
+    Config: configs/unit/maps_dinov2_voc07_split2_k0.py
+  - Name: maps_dinov2_voc07_split3_k0
+    In Collection: UniT
+    Config: configs/unit/maps_dinov2_voc07_split3_k0.py
   - Name: unit_alexnet_coco-20-60-mcg_full
     In Collection: UniT
     Config: configs/unit/unit_alexnet_coco-20-60-mcg_full.py

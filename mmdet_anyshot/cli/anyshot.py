@@ -1,5 +1,6 @@
 """Runs each job of the ``anyshot`` command, and prints its result."""
 
+import io
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -89,4 +90,6 @@ _JOBS: dict[str, Callable[..., None]] = dict(
 
 @plain_errors()
 def run(job: str, arguments: dict[str, Any]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal lacks is no error
+        sys.stdout.reconfigure(errors='backslashreplace')
     _JOBS[job](**arguments)

@@ -67,8 +67,8 @@ class FeatureCache:
             return
         content = safetensors.torch.save({'features': features.contiguous()})
         if self._room < len(content):
-            self.shrink_to((1 - _SLACK) * self.max_gb)
-            self._room = _SLACK * self.max_gb * _GB
+            self._room = max(_SLACK * self.max_gb * _GB, len(content))
+            self.shrink_to(max(self.max_gb - self._room / _GB, 0))
         self._room -= len(content)
         try:
             with atomic_path(self._path(key)) as scratch:

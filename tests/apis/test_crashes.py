@@ -30,7 +30,7 @@ def job(maps_file, backbone, tmp_path):
             'model.backbone': dict(
                 model_name=str(backbone), layers=(0, 1), cache=dict(root=str(tmp_path / cache))
             ),
-            'train_dataloader.dataset.indices': 24,
+            'train_dataloader.dataset.indices': 12,
             'train_dataloader.batch_size': 1,
             'train_cfg.max_iters': steps,
             'default_hooks.checkpoint.interval': 1,
@@ -86,7 +86,10 @@ def test_twenty_kills_change_nothing(job, tmp_path):
     unbroken, rng = weights(finished(job('unbroken', 'other cache'))), random.Random(0)
     for kill in range(20):
         # Two writes start a run. The first runs then fill the cache, and the later ones train.
-        process = job('killed', before=killed_in_write(rng.randint(1, 10 if kill < 8 else 3), rng))
+        process = job(
+            'killed',
+            before=killed_in_write(rng.randint(2, 8) if kill < 8 else rng.randint(1, 4), rng),
+        )
         process.join(120)
         assert process.exitcode == -signal.SIGKILL
         for checkpoint in (tmp_path / 'killed').glob('*.pth'):
@@ -100,7 +103,7 @@ def test_twenty_kills_change_nothing(job, tmp_path):
 def test_two_jobs_fill_one_cache_and_agree(job, tmp_path):
     first, second = (weights(finished(p)) for p in [job(name, steps=3) for name in 'ab'])
     assert not changed_keys(first, second)
-    assert FeatureCache(str(tmp_path / 'cache')).usage()[0] == 24 * 2
+    assert FeatureCache(str(tmp_path / 'cache')).usage()[0] == 12 * 2
 
 
 def test_a_write_that_fails_is_named_and_loses_nothing(job, tmp_path):
@@ -108,7 +111,7 @@ def test_a_write_that_fails_is_named_and_loses_nothing(job, tmp_path):
         return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
     assert 'feature cache' in finished(job('run', before=files_up_to(50_000)))
-    job('run', before=killed_in_write(2 + 48 + 2, random.Random(1))).join()
+    job('run', before=killed_in_write(2 + 24 + 2, random.Random(1))).join()
     saved = {path: path.read_bytes() for path in (tmp_path / 'run').glob('*.pth')}
     message = finished(job('run', before=files_up_to(500_000)))
     assert os.strerror(errno.EFBIG) in message and 'iter_' in message

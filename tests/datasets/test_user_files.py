@@ -39,7 +39,7 @@ def tags_of(collection):
     [
         'image,tags\na.jpg,cat;red fox\nb.png,\nx/same.jpg,cat\n',
         '\ufeffImage, Tags\r\n\r\nA.JPG, cat ; red fox;\r\nb.png\r\nx\\same.jpg, CAT \r\n,\r\n',
-        'file,label\na.jpg,cat\nx/same.jpg,Cat\nb.png,\na.jpg,red fox\na.jpg,Red_Fox\n',
+        'file,label\na.jpg,cat\nx/same.jpg,Cat\nb.png,\na.jpg,red fox\na.jpg,Red_Fox\u200b\n',
         'image;tags\na;cat;red fox\nb;\nC:\\photos\\x\\same.jpg;cat\n',
         'sep=,\nid,image,tags,notes\n1,a.jpg,"cat, red fox",hi\n2,b.png,,\n3,x/same.jpg,cat,\n',
         'a.jpg\tcat;red fox\nb.png\t\n./x/same.jpg\tcat\n',

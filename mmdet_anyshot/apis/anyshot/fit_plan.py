@@ -137,7 +137,11 @@ class FitPlan:
             learning=learning,
             boxed=sorted(boxed.intersection(learning)),
             partly_boxed=self._partly_boxed(photos),
-            train_cfg=dict(mine_from=settings.mine_from, self_train_from=1, contrast=_CONTRAST if self.start else 0),
+            train_cfg=dict(
+                mine_from=settings.mine_from,
+                self_train_from=1,
+                contrast=_CONTRAST if self.start else 0,
+            ),
         )
         steps = settings.steps
         counts = (steps.least, steps.per_photo * len(photos), steps.per_class * len(self.labels))

@@ -72,7 +72,10 @@ class _BoxReader:
     def coco(self, path: Path) -> None:
         with _reading(path, 'COCO JSON with images, categories and annotations'):
             content = json.loads(path.read_bytes())
-            names = {str(item['id']): str(item['name']) for item in content['categories']}
+            names = {
+                str(item['id']): '' if item['name'] is None else str(item['name'])
+                for item in content['categories']
+            }
             photos = {
                 str(item['id']): self._photo(
                     item['file_name'], str(path), (item.get('width'), item.get('height'))

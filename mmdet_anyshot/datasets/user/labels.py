@@ -1,5 +1,6 @@
 """What a user has said about their photos, from whichever files."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from mmdet_anyshot.classes.names import name_key
 from mmdet_anyshot.errors import AnyShotError
 
 MOST_CLASSES = 2000
+_UNSEEN = re.compile('[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]')  # left by exports and by pasting
 
 
 class Box(NamedTuple):
@@ -41,6 +43,7 @@ class Labels:
 
     def label(self, name: str, place: str) -> int:
         """The label of a class, which is added if it is new."""
+        name = _UNSEEN.sub('', name)
         if not (key := name_key(name)):
             raise AnyShotError(f'{place}: a class has no name. Give it one.')
         if key not in self._labels:

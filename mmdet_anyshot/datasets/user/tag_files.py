@@ -85,12 +85,12 @@ def _read_marks(labels: Labels, photo: str, row: Row, columns: dict[int, int]) -
         unknown.update(columns.values())
     for column, label in columns.items():
         cell = cells[column] if column < len(cells) else ''
-        if cell.casefold() not in _MARKS:
+        if name_key(cell) not in _MARKS:
             raise AnyShotError(
                 f'{place}: the column {labels.classes[label]!r} holds {cell!r}. Use 1, 0 or a '
                 'blank; if it is no class, remove the column; if it lists tags, name it "tags".'
             )
-        if (mark := _MARKS[cell.casefold()]) is None:
+        if (mark := _MARKS[name_key(cell)]) is None:
             continue
         if label not in unknown and mark != (label in shown):
             raise AnyShotError(
@@ -102,7 +102,7 @@ def _read_marks(labels: Labels, photo: str, row: Row, columns: dict[int, int]) -
 
 
 def _holds_marks(rows: Sequence[Row], column: int) -> bool:
-    cells = [cells[column].casefold() for _, cells in rows if column < len(cells)]
+    cells = [name_key(cells[column]) for _, cells in rows if column < len(cells)]
     return 2 * sum(cell in _MARKS for cell in cells if cell) >= sum(map(bool, cells))
 
 

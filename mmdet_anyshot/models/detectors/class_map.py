@@ -161,7 +161,9 @@ class ClassMapDetector(CheckedDetector):
                 'loss_tags',
                 self.train_cfg.contrast * self.map_head.contrast_loss(tags, self.statistics),
             )
-        teacher = Teacher(self.train_cfg, self.box_heads, self.boxed, self.partly_boxed, self.stride)
+        teacher = Teacher(
+            self.train_cfg, self.box_heads, self.boxed, self.partly_boxed, self.stride
+        )
         yield from teacher.losses(tokens, maps, tags, sample)
 
     def detect(self, grid: Tensor, wanted: Tensor | None = None) -> tuple[Tensor, ...]:
