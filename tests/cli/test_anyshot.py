@@ -234,7 +234,7 @@ def test_detect_writes_a_coco_data_set_for_photos_as_displayed(both, scenes, tmp
     ]
     large, small = (next(a for a in found.imgToAnns[n] if a['category_id'] == 2) for n in (1, 2))
     np.testing.assert_allclose(np.divide(large['bbox'], 10), small['bbox'], atol=5)
-    assert 0.2 < found.annToMask(large).sum() / large['area'] < 1 and large['score'] >= 0.4
+    assert 0.2 < found.annToMask(large).sum() / large['area'] < 1 and large['score'] >= 0.5
     assert len(list((tmp_path / 'drawn').iterdir())) == 2
     with pytest.raises(SystemExit, match='exists already'):
         run(*arguments)

@@ -19,7 +19,7 @@ from mmdet_anyshot.datasets.user.photos import read_photo
 from mmdet_anyshot.engine.saved_model import Description, locate
 from mmdet_anyshot.errors import AnyShotError
 
-MIN_SCORE = 0.4
+MIN_SCORE = 0.5
 _PIXELS_FOR_OTHER_BACKBONES = 1333 * 800
 
 

@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     add('model', metavar='MODEL', help=_MODEL)
     add('images', metavar='IMAGES', help='a photo, a folder or a video')
     add('--out', metavar='FILE', help='a file for coco, a folder for yolo and voc (default: print)')
-    add('--min-score', metavar='S', type=float, help='leave out detections below it (default: 0.4)')
+    add('--min-score', metavar='S', type=float, help='leave out detections below it (default: 0.5)')
     add('--tags', metavar='FILE', help='pre-label: box only the tagged classes of each photo')
     add('--draw', metavar='DIR', help='also draw the detections into this folder')
     add('--format', choices=['coco', 'yolo', 'voc'], help='default: coco')
@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     add('model', metavar='MODEL', help=_MODEL)
     add('images', metavar='IMAGES', help='the folder of photos')
     add('--boxes', metavar='FILE_OR_DIR', required=True, help=_BOXES)
-    add('--min-score', metavar='S', type=float, help='for precision and recall (default: 0.4)')
+    add('--min-score', metavar='S', type=float, help='for precision and recall (default: 0.5)')
 
     add = job('export', 'write a model as one ONNX file')
     add('model', metavar='MODEL', help=_MODEL)
