@@ -29,7 +29,7 @@ optim_wrapper = dict(
 # output shrinks its boxes to nothing.
 fit = dict(
     # Tags alone, less some photos, on which the report's tag accuracy is then measured.
-    trial=dict(steps=dict(least=150, per_photo=0.3, per_class=10), mine_from=1),
+    trial=dict(steps=dict(least=150, per_photo=0.3, per_class=10), mine_from=1, centre_prior=3),
     from_tags=dict(steps=dict(least=200, per_photo=0.4, per_class=15), mine_from=0),
     from_boxes=dict(steps=dict(least=300, per_photo=0.75, per_class=30), mine_from=0),
     without_base=dict(steps=dict(least=1000, per_photo=0.75, per_class=50), mine_from=0.3),

@@ -74,6 +74,23 @@ def test_mining_skips_parts_weak_boxes_and_what_is_known():
     assert torch.equal(mined, boxes[[0, 3]]) and trust.tolist() == approx([0.9, 0.6])
 
 
+def test_lone_boxes_parts_and_groups_lose_score():
+    whole, part, group = [0.0, 0, 4, 4], [0.0, 0, 2, 2], [0.0, 0, 8, 8]
+    boxes, scores = (
+        torch.tensor([whole, whole, part, group, part]),
+        torch.tensor([1, 0.5, 0.5, 0.25, 0.1]),
+    )
+    kept, settled = token_boxes.settle_boxes(boxes, scores, torch.tensor([0, 0, 0, 0, 1]), 0.6, 1.0)
+    best, second = 0.6**0.3, 0.5 * (1 / 3) ** 0.3
+    expected = [
+        best,
+        second * (1 - best) * (1 - 0.7 * best / 16),
+        0.25 * 0.2**0.3 * (1 - best / 16) * (1 - 0.7 * best),
+        0.1 * (1 / 11) ** 0.3,
+    ]
+    assert kept.tolist() == [0, 2, 3, 4] and settled.tolist() == approx(expected)
+
+
 @given(st.integers(2, 9), st.integers(2, 9), st.integers(0, 99))
 def test_a_maps_boxes_are_proper_and_do_not_depend_on_the_other_maps(rows, columns, seed):
     torch.manual_seed(seed)

@@ -176,7 +176,7 @@ def test_names_given_at_test_time(zsyolo_file, trained_zsyolo):
     def names():
         with torch.no_grad():
             samples = model.test_step(batch_of(cfg.test_dataloader.dataset, range(10)))
-        found = [s.pred_instances[:1] for s in samples]
+        found = [s.pred_instances[rank] for s in samples for rank in range(len(s.pred_instances))]
         return [(one.label_names[0], int(one.labels)) for one in found]
 
     before = names()

@@ -11,7 +11,7 @@ model = dict(
         least_logit=-3.5,
         max_classes=12,
         score_thr=0.001,
-        iou_threshold=0.45,
+        iou_threshold=0.6,
         demote_parts=1.0,
         max_per_img=100,
     ),

@@ -139,6 +139,7 @@ class FitPlan:
             partly_boxed=self._partly_boxed(photos),
             train_cfg=dict(
                 mine_from=settings.mine_from,
+                centre_prior=settings.get('centre_prior', 0),
                 self_train_from=1,
                 contrast=_CONTRAST if self.start else 0,
             ),

@@ -13,7 +13,7 @@ from mmdet.structures.bbox import scale_boxes
 from mmengine.config import ConfigDict
 from mmengine.structures import InstanceData
 from torch import Tensor
-from torchvision.ops import batched_nms, box_area, clip_boxes_to_image, nms
+from torchvision.ops import box_area, clip_boxes_to_image, nms
 
 from mmdet_anyshot.classes import ClassSplit, SplitSpec
 from mmdet_anyshot.errors import AnyShotError
@@ -23,8 +23,7 @@ from mmdet_anyshot.models.detectors.class_map_lessons import Teacher, Training
 from mmdet_anyshot.models.layers.box_pooling import box_means
 from mmdet_anyshot.models.layers.class_maps import photo_logits
 from mmdet_anyshot.models.layers.class_table import StoredSplit
-from mmdet_anyshot.models.layers.parts import part_factors
-from mmdet_anyshot.models.layers.token_boxes import box_scores
+from mmdet_anyshot.models.layers.token_boxes import box_scores, settle_boxes
 from mmdet_anyshot.models.layers.token_grouping import grouped_boxes
 from mmdet_anyshot.models.layers.token_statistics import TokenStatistics
 
@@ -187,14 +186,12 @@ class ClassMapDetector(CheckedDetector):
         boxes = clip_boxes_to_image(boxes, grid.shape[:2])
         turns = torch.arange(len(labels), device=maps.device)[:, None].expand_as(best).flatten()
         scores = scores.flatten()
-        usable = (scores >= cfg.score_thr) & (box_area(boxes) > 0)
+        usable = box_area(boxes) > 0
         boxes, scores, turns = boxes[usable], scores[usable], turns[usable]
-        kept = batched_nms(boxes, scores, turns, cfg.iou_threshold)
-        kept = kept[scores[kept].argsort(descending=True)]
-        boxes, scores, turns = boxes[kept], scores[kept], turns[kept]
-        scores = scores * part_factors(boxes, scores, turns, cfg.demote_parts) * presence[turns]
-        kept = scores.argsort(descending=True)[: cfg.max_per_img]
-        return boxes[kept] * self.stride, scores[kept], labels[turns[kept]], maps, logits
+        kept, scores = settle_boxes(boxes, scores, turns, cfg.iou_threshold, cfg.demote_parts)
+        scores, order = (scores * presence[turns[kept]]).sort(descending=True)
+        scores, kept = scores[: cfg.max_per_img], kept[order][: cfg.max_per_img]
+        return boxes[kept] * self.stride, scores, labels[turns[kept]], maps, logits
 
     def propose(self, grid: Tensor) -> InstanceData:
         """Class-agnostic boxes: the best detections, and groups of like tokens in each layer.

@@ -32,6 +32,8 @@ class Training:
         self_train_from: From then on, they teach the box head too.
         mined_share: A mined box scores at least this share of the best in its photo.
         contrast: The weight of ``ClassMapHead.contrast_loss``.
+        centre_prior: How many logits a tagged class loses at the middle of the photo's edge. With
+            few photos, the wall behind every sofa would explain the tags as well as the sofa.
         classes_per_photo: How many of a photo's classes the box head runs on in a step.
     """
 
@@ -39,6 +41,7 @@ class Training:
     self_train_from: float = 0.7
     mined_share: float = 0.6
     contrast: float = 0.0
+    centre_prior: float = 0.0
     classes_per_photo: int = 2
 
 
@@ -112,7 +115,12 @@ class Teacher:
         )
         progress = hub.get_info('iter', 0) / hub.get_info('max_iters', 1)
         mining, self_training = progress >= self.cfg.mine_from, progress >= self.cfg.self_train_from
-        yield 'loss_tags', tag_loss(logits, tags)
+        off_centre = (places / places.mean(dim=0) - 1).square().sum(dim=1)
+        handicap = self.cfg.centre_prior * off_centre * (tags == 1)[:, None]
+        yield (
+            'loss_tags',
+            tag_loss(photo_logits(maps - handicap) if self.cfg.centre_prior else logits, tags),
+        )
 
         def lesson_of(label: int) -> Lesson:
             return Lesson.of(sample, label, places, self.stride, label not in self.partly_boxed)

@@ -1,27 +1,17 @@
 """Demoting detections that are only part of a better one, which NMS lets through."""
 
-import torch
+from mmdet.structures.bbox import bbox_overlaps
 from mmengine.structures import InstanceData
-from torch import Tensor
-from torch.nn import functional as F
-from torchvision.ops import box_area
-
-
-def part_factors(boxes: Tensor, scores: Tensor, labels: Tensor, strength: float) -> Tensor:
-    """For detections that come best first: one wholly inside an earlier one of its label, with
-    score s, keeps 1 - strength * s of its own score."""
-    corners = (
-        torch.maximum(boxes[:, None, :2], boxes[:, :2]),
-        torch.minimum(boxes[:, None, 2:], boxes[:, 2:]),
-    )
-    inside = (corners[1] - corners[0]).clamp(min=0).prod(dim=2) / box_area(boxes)[:, None].clamp(
-        min=1e-6
-    )
-    covers = inside**4 * scores * (labels[:, None] == labels)  # half covered hardly counts
-    return 1 - strength * F.pad(covers.tril(diagonal=-1), (0, 1)).amax(dim=1)
 
 
 def demote_parts(found: InstanceData, strength: float) -> InstanceData:
-    """Apply ``part_factors``, and sort again."""
-    found.scores = found.scores * part_factors(found.bboxes, found.scores, found.labels, strength)
+    """Lower each score by the best earlier detection of its label that covers it, and sort again.
+
+    ``found`` comes best first. A box wholly inside one of score s keeps 1 - strength * s.
+    """
+    if not strength or not len(found):
+        return found
+    inside = bbox_overlaps(found.bboxes, found.bboxes, 'iof') ** 4  # half covered hardly counts
+    covers = (inside * found.scores * (found.labels[:, None] == found.labels)).tril(diagonal=-1)
+    found.scores = found.scores * (1 - strength * covers.amax(dim=1))
     return found[found.scores.argsort(descending=True, stable=True)]

@@ -7,7 +7,7 @@ import torch
 from mmdet.structures.bbox import bbox_overlaps
 from torch import Tensor
 from torch.nn import functional as F
-from torchvision.ops import box_area, box_iou, nms
+from torchvision.ops import batched_nms, box_area, box_iou, nms
 
 _LEAST_SIZE = 1.5
 _MOST_MINED = 30
@@ -79,3 +79,24 @@ def mine_boxes(
     if len(known):
         apart &= bbox_overlaps(known, boxes, 'iof').amax(dim=0) < 0.5
     return boxes[apart], scores[apart]
+
+
+def settle_boxes(
+    boxes: Tensor, scores: Tensor, classes: Tensor, iou_threshold: float, demote: float
+) -> tuple[Tensor, Tensor]:
+    """The indices that NMS keeps, and their new scores.
+
+    A box that few tokens agree on loses score. So does, by ``demote``, a part of a better box of its
+    class, and a box that takes in a better one, which is likely a group.
+    """
+    kept = batched_nms(boxes, scores, classes, iou_threshold)
+    agrees = (box_iou(boxes[kept], boxes) > 0.6) & (classes[kept][:, None] == classes)
+    support = agrees.to(scores.dtype) @ scores
+    scores, order = (scores[kept] * (support / (support + 1)) ** 0.3).sort(descending=True)
+    kept = kept[order]
+    boxes, classes = boxes[kept], classes[kept]
+    sides = boxes[:, None, 2:].minimum(boxes[:, 2:]) - boxes[:, None, :2].maximum(boxes[:, :2])
+    inside = (sides.clamp(min=0).prod(dim=2) / box_area(boxes)[:, None]).square()
+    better = (scores * (classes[:, None] == classes)).tril(diagonal=-1)
+    part, group = (F.pad(share * better, (0, 1)).amax(dim=1) for share in (inside, inside.T))
+    return kept, scores * (1 - demote * part) * (1 - 0.7 * demote * group)
