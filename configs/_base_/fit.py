@@ -32,5 +32,7 @@ fit = dict(
     trial=dict(steps=dict(least=150, per_photo=0.3, per_class=10), mine_from=1, centre_prior=3),
     from_tags=dict(steps=dict(least=200, per_photo=0.4, per_class=15), mine_from=0),
     from_boxes=dict(steps=dict(least=300, per_photo=0.75, per_class=30), mine_from=0),
-    without_base=dict(steps=dict(least=1000, per_photo=0.75, per_class=50), mine_from=0.3),
+    without_base=dict(
+        steps=dict(least=1000, per_photo=0.75, per_class=50), mine_from=0.3, warm_steps=750
+    ),
 )

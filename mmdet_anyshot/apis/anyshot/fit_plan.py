@@ -141,6 +141,7 @@ class FitPlan:
                 mine_from=settings.mine_from,
                 centre_prior=settings.get('centre_prior', 0),
                 self_train_from=1,
+                warm_steps=settings.get('warm_steps', 0),
                 contrast=_CONTRAST if self.start else 0,
             ),
         )

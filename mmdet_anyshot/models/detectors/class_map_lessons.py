@@ -30,6 +30,8 @@ class Training:
     Attributes:
         mine_from: From then on, the best boxes of tagged classes teach their maps.
         self_train_from: From then on, they teach the box head too.
+        warm_steps: Neither starts before this step. A young head boxes parts, and mining would
+            shrink the maps onto them.
         mined_share: A mined box scores at least this share of the best in its photo.
         contrast: The weight of ``ClassMapHead.contrast_loss``.
         centre_prior: How many logits a tagged class loses at the middle of the photo's edge. With
@@ -39,6 +41,7 @@ class Training:
 
     mine_from: float = 0.3
     self_train_from: float = 0.7
+    warm_steps: int = 750
     mined_share: float = 0.6
     contrast: float = 0.0
     centre_prior: float = 0.0
@@ -113,7 +116,8 @@ class Teacher:
             photo_logits(maps),
             token_places(tokens),
         )
-        progress = hub.get_info('iter', 0) / hub.get_info('max_iters', 1)
+        step = hub.get_info('iter', 0)
+        progress = step / hub.get_info('max_iters', 1) if step >= self.cfg.warm_steps else -1
         mining, self_training = progress >= self.cfg.mine_from, progress >= self.cfg.self_train_from
         off_centre = (places / places.mean(dim=0) - 1).square().sum(dim=1)
         handicap = self.cfg.centre_prior * off_centre * (tags == 1)[:, None]

@@ -86,8 +86,8 @@ def settle_boxes(
 ) -> tuple[Tensor, Tensor]:
     """The indices that NMS keeps, and their new scores.
 
-    A box that few tokens agree on loses score. So does, by ``demote``, a part of a better box of its
-    class, and a box that takes in a better one, which is likely a group.
+    A box that few tokens agree on loses score. So does, by ``demote``, a part of a better box of
+    its class, and a box that takes in a better one, which is likely a group.
     """
     kept = batched_nms(boxes, scores, classes, iou_threshold)
     agrees = (box_iou(boxes[kept], boxes) > 0.6) & (classes[kept][:, None] == classes)
