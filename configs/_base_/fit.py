@@ -24,15 +24,21 @@ optim_wrapper = dict(
     ),
 )
 
-# A stage takes the most of: `least` steps, `per_photo` for each photo, `per_class` for each class.
-# Mined boxes teach only the maps: with few true boxes to hold it, a head that learns from its own
-# output shrinks its boxes to nothing.
 fit = dict(
-    # Tags alone, less some photos, on which the report's tag accuracy is then measured.
-    trial=dict(steps=dict(least=150, per_photo=0.3, per_class=10), mine_from=1, centre_prior=3),
-    from_tags=dict(steps=dict(least=200, per_photo=0.4, per_class=15), mine_from=0),
-    from_boxes=dict(steps=dict(least=300, per_photo=0.75, per_class=30), mine_from=0),
-    without_base=dict(
-        steps=dict(least=1000, per_photo=0.75, per_class=50), mine_from=0.3, warm_steps=750
+    # Mined boxes teach only the maps: with few true boxes to hold it, a head that learns from its
+    # own output shrinks its boxes to nothing.
+    train_cfg=dict(mine_from=0, warm_steps=0, self_train_from=1, contrast=1, spare_lookalikes=0.2),
+    # A stage takes the most of `least` steps, `per_photo` a photo, and `per_class` a class.
+    stages=dict(
+        # Tags alone, less some photos, on which the report's tag accuracy is then measured.
+        trial=dict(
+            steps=dict(least=150, per_photo=0.3, per_class=10),
+            train_cfg=dict(mine_from=1, centre_prior=3),
+        ),
+        from_tags=dict(steps=dict(least=200, per_photo=0.4, per_class=15)),
+        from_boxes=dict(steps=dict(least=300, per_photo=0.75, per_class=30)),
+        without_base=dict(
+            steps=dict(least=1000, per_photo=0.75, per_class=50), train_cfg=dict(warm_steps=750)
+        ),
     ),
 )

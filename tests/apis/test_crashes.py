@@ -14,6 +14,7 @@ import torch
 from helpers import NO_VALIDATION, changed_keys, weights
 
 from mmdet_anyshot.apis import load_config, train
+from mmdet_anyshot.cli.command import main
 from mmdet_anyshot.engine import FeatureCache
 from mmdet_anyshot.errors import AnyShotError
 
@@ -151,3 +152,11 @@ def test_the_cache_drops_the_least_recently_used(tmp_path):
     assert cache.usage() == (3, pytest.approx(3e-3, rel=1e-3))
     cache.shrink_to(0)
     assert cache.usage() == (0, 0)
+
+
+def test_the_command_shows_and_clears_the_cache(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv('ANYSHOT_CACHE', str(tmp_path))
+    FeatureCache().put('aa', torch.zeros(9))
+    for options, count in (([], 1), (['--keep', '1'], 1), (['--clear'], 0)):
+        main(['cache', *options])
+        assert f'holds {count} feature maps' in capsys.readouterr().out

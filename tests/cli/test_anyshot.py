@@ -40,7 +40,7 @@ def _short_fits(steps):
         cfg = load_config(
             path, {'test_pipeline.1.tokens': 100, 'default_hooks.checkpoint.interval': 5}
         )
-        for stage in cfg.fit.values():
+        for stage in cfg.fit.stages.values():
             stage.steps = steps
         return cfg
 

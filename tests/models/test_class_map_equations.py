@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from mmdet_anyshot.models.dense_heads.map_box_head import MapBoxHead, MapBoxHeads
+from mmdet_anyshot.models.detectors.class_map_lessons import Lesson
 from mmdet_anyshot.models.layers import class_maps, token_boxes
 from mmdet_anyshot.models.layers.object_attention import LIKENESS_CHANNELS, ObjectAttention
 from mmdet_anyshot.models.layers.token_statistics import TokenStatistics
@@ -114,3 +115,11 @@ def test_each_tuning_keeps_the_heads_of_earlier_ones():
     loaded.load_state_dict(heads.state_dict())
     shifts = loaded(*given)[0] - loaded.shared(*given[:2])[0]
     assert shifts.mean(dim=1).tolist() == approx([0, 1, 2], abs=1e-4)
+
+
+def test_tokens_like_a_drawn_box_are_not_its_background():
+    tokens, places = torch.eye(2)[[0, 1, 1, 0]], token_boxes.token_places(torch.zeros(1, 4))
+    box, logits = torch.tensor([[0.0, 0, 1, 1]]), torch.tensor([0.0, 0, 0, 9])
+    lesson = Lesson(0, places, box, torch.ones(1), box[:0], whole=False)
+    lesson.spare_lookalikes(tokens, 0.2)
+    assert lesson.map_loss(logits) == approx(LN2 + 2 * LN2 / 3)

@@ -23,7 +23,6 @@ from mmdet_anyshot.files import atomic_path
 _HELD_BACK = 0.2
 _LEAST_KEPT = 4  # photos of a class that the trial keeps, whatever is held back
 _LEAST_FOR_WHOLE = 20  # boxed photos, before a class's boxes are taken to be all of its objects
-_CONTRAST = 1.0
 
 
 def recipe(base: Detector | None) -> Config:
@@ -125,7 +124,7 @@ class FitPlan:
     def _stage(
         self, name: str, title: str, photos: Sequence[LabelledPhoto], start: Path | None, seed: int
     ) -> Config:
-        cfg, settings = copied(self.cfg), self.cfg.fit[name]
+        cfg, settings = copied(self.cfg), self.cfg.fit.stages[name]
         write_records(records := self.folder / f'{name}.json', photos, self.labels)
         split = self.split.to_dict()
         learning = [label for label in self.labels if self.split.classes[label] not in self.kept]
@@ -137,14 +136,10 @@ class FitPlan:
             learning=learning,
             boxed=sorted(boxed.intersection(learning)),
             partly_boxed=self._partly_boxed(photos),
-            train_cfg=dict(
-                mine_from=settings.mine_from,
-                centre_prior=settings.get('centre_prior', 0),
-                self_train_from=1,
-                warm_steps=settings.get('warm_steps', 0),
-                contrast=_CONTRAST if self.start else 0,
-            ),
+            train_cfg={**cfg.fit.train_cfg, **settings.get('train_cfg', {})},
         )
+        if not self.start:  # the tokens' statistics are then those of these very photos
+            cfg.model.train_cfg.contrast = 0
         steps = settings.steps
         counts = (steps.least, steps.per_photo * len(photos), steps.per_class * len(self.labels))
         cfg.train_cfg.max_iters, cfg.randomness.seed = round(max(counts)), seed

@@ -8,6 +8,7 @@ import torch
 from mmdet.structures import DetDataSample
 from mmengine.logging import MessageHub
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torchvision.ops import clip_boxes_to_image
 
 from mmdet_anyshot.models.layers.class_maps import box_map_loss, photo_logits, tag_loss
@@ -36,6 +37,8 @@ class Training:
         contrast: The weight of ``ClassMapHead.contrast_loss``.
         centre_prior: How many logits a tagged class loses at the middle of the photo's edge. With
             few photos, the wall behind every sofa would explain the tags as well as the sofa.
+        spare_lookalikes: In a partly boxed photo, tokens this similar to a box's are no background.
+            Ten boxed cells would otherwise be learned apart from the thousands like them.
         classes_per_photo: How many of a photo's classes the box head runs on in a step.
     """
 
@@ -45,6 +48,7 @@ class Training:
     mined_share: float = 0.6
     contrast: float = 0.0
     centre_prior: float = 0.0
+    spare_lookalikes: float | None = None
     classes_per_photo: int = 2
 
 
@@ -55,6 +59,7 @@ class Lesson:
     Attributes:
         trust: For each box, 1 if it was drawn and its score if it was mined.
         whole: Whether the class has no object beyond ``boxes`` and ``ignored``.
+        spared: The tokens that may be of unboxed objects, (T,) of bool.
     """
 
     label: int
@@ -64,6 +69,7 @@ class Lesson:
     ignored: Tensor
     whole: bool
     mined: bool = False
+    spared: Tensor | None = None
 
     @classmethod
     def of(
@@ -83,16 +89,27 @@ class Lesson:
         self.boxes, self.trust = torch.cat([self.boxes, found]), torch.cat([self.trust, trust])
         self.mined = True
 
+    def spare_lookalikes(self, tokens: Tensor, least_cosine: float) -> None:
+        """``tokens`` (T, D) are compared less their mean, which says only what the scene is."""
+        units = F.normalize(tokens - tokens.mean(dim=0), dim=1)
+        typical = F.normalize(centrality(self.places, self.boxes).T @ units, dim=1)
+        self.spared = (units @ typical.T > least_cosine).any(dim=1)
+
     def map_loss(self, logits: Tensor) -> Tensor:
         closeness = centrality(self.places, torch.cat([self.boxes, self.ignored]))
         if not closeness.numel():
             return logits.new_zeros(())
+        if self.spared is not None:
+            counted = closeness.any(dim=1) | ~self.spared
+            logits, closeness = logits[counted], closeness[counted]
         loss = box_map_loss(logits, closeness, whole=self.whole or self.mined)
         return loss * (_MINED_MAP_WEIGHT if self.mined else 1)
 
     def box_losses(self, logits: Tensor, boxes: Tensor, class_map: Tensor) -> Tensor:
         # Beside a few drawn boxes, what is low on the map is most likely background.
         is_known = self.whole | ((class_map < 0) & (not self.mined))
+        if self.spared is not None:
+            is_known = is_known & ~self.spared
         empty = ~centrality(self.places, self.ignored).any(dim=1) & is_known
         closeness = centrality(self.places, self.boxes)
         return token_box_losses(logits, boxes, self.boxes, closeness, self.trust, empty)
@@ -130,6 +147,9 @@ class Teacher:
             return Lesson.of(sample, label, places, self.stride, label not in self.partly_boxed)
 
         lessons = [lesson_of(label) for label in (tags == 1).nonzero()[:, 0].tolist()]
+        for one in lessons:
+            if self.cfg.spare_lookalikes is not None and len(one.boxes) and not one.whole:
+                one.spare_lookalikes(tokens[:, :, -1].flatten(0, 1), self.cfg.spare_lookalikes)
         mined = {one.label for one in lessons if mining and not one.whole} - set(self.boxed)
         shown = [one for one in lessons if len(one.boxes) or one.label in mined]
         shown = random.sample(shown, min(len(shown), self.cfg.classes_per_photo))
