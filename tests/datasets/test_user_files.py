@@ -96,6 +96,14 @@ def test_folders_are_classes(folder):
     assert (read.classes, tags_of(read)) == (['x', 'y'], {NAMES[2]: [1, 0], NAMES[3]: [0, 1]})
 
 
+def test_train_and_val_folders_are_not_taken_for_classes(tmp_path):
+    for name in ('train/cat/a.jpg', 'val/cat/b.jpg'):
+        written(tmp_path / name, '')
+    with pytest.raises(AnyShotError, match='look like parts of a data set'):
+        read_collection(tmp_path)
+    assert read_collection(tmp_path / 'train').classes == ['cat']
+
+
 corners = st.tuples(
     st.integers(0, 90), st.integers(0, 40), st.integers(100, 199), st.integers(50, 99)
 )

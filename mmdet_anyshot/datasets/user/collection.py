@@ -5,13 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from mmdet_anyshot.classes.names import name_key
+from mmdet_anyshot.classes.names import name_key, quoted
 from mmdet_anyshot.datasets.tags import ABSENT, PRESENT, UNKNOWN
 from mmdet_anyshot.datasets.user.box_files import read_boxes
 from mmdet_anyshot.datasets.user.labels import Box, Labels
 from mmdet_anyshot.datasets.user.photos import PhotoIndex, find_photos
 from mmdet_anyshot.datasets.user.tag_files import read_folder_tags, read_tag_table
 from mmdet_anyshot.errors import AnyShotError
+
+_NOT_CLASSES = {'train', 'val', 'valid', 'validation', 'test', 'images', 'photos'}
 
 
 @dataclass
@@ -67,6 +69,13 @@ def read_collection(
     boxed = {box.label for found in labels.boxes.values() for box in found}
     folders = {name.partition('/')[0] for name in photos if '/' in name}
     if by_folder := not tags and (not boxes or any(map(labels.knows, folders))):
+        parts = set(map(name_key, folders))
+        if parts <= _NOT_CLASSES and (parts - {'train'} or any(n.count('/') > 1 for n in photos)):
+            raise AnyShotError(
+                f'The folders in {images} are {quoted(sorted(folders))}, which look like parts of '
+                'a data set and not like classes. Give the folder that holds the class folders, '
+                'or a table with --tags.'
+            )
         read_folder_tags(photos, labels)
         tagged = set().union(*labels.present.values())
     order = sorted(range(len(labels.classes)), key=lambda label: name_key(labels.classes[label]))
