@@ -35,5 +35,5 @@ def main(folder: Path = Path('work_dirs/demo')) -> None:
     drawing = dict(draw=folder / 'pictures', masks=True, overwrite=True)
     run('fit', dict(images=scenes / 'train', tags=tags, out=model, overwrite=True))
     run('evaluate', dict(model=model, images=scenes / 'test', boxes=scenes / 'test.json'))
-    run('detect', dict(model=model, images=scenes / 'test/0001.png', **drawing))
+    run('detect', dict(model=model, images=scenes / 'test', out=folder / 'found.json', **drawing))
     run('detect', dict(model='base', images=portrait, **drawing))

@@ -174,24 +174,23 @@ class ClassMapDetector(CheckedDetector):
             reported = torch.tensor(list(reported), device=maps.device)
             top, places = logits[reported].topk(min(len(reported), cfg.max_classes))
             labels = reported[places[top >= top[0].clamp(max=cfg.least_logit)]]
-            presence = logits[labels].sigmoid().sqrt()
+            presence = logits.sigmoid().sqrt()
         else:
             labels = wanted.nonzero()[:, 0]
-            presence = maps.new_ones(len(labels))
+            presence = torch.ones_like(logits)
             if not len(labels):
-                return maps.new_zeros(0, 4), presence, labels, maps, logits
+                return maps.new_zeros(0, 4), maps.new_zeros(0), labels, maps, logits
         qualities, boxes = self.box_heads(tokens, maps[labels], labels)
         scores, best = box_scores(qualities, maps[labels]).topk(maps.shape[1] // 4 + 1)
         boxes = boxes.gather(1, best[..., None].expand(-1, -1, 4)).flatten(0, 1)
         boxes = clip_boxes_to_image(boxes, grid.shape[:2])
-        turns = torch.arange(len(labels), device=maps.device)[:, None].expand_as(best).flatten()
-        scores = scores.flatten()
+        scores, labels = scores.flatten(), labels[:, None].expand_as(best).flatten()
         usable = box_area(boxes) > 0
-        boxes, scores, turns = boxes[usable], scores[usable], turns[usable]
-        kept, scores = settle_boxes(boxes, scores, turns, cfg.iou_threshold, cfg.demote_parts)
-        scores, order = (scores * presence[turns[kept]]).sort(descending=True)
+        boxes, scores, labels = boxes[usable], scores[usable], labels[usable]
+        kept, scores = settle_boxes(boxes, scores, labels, cfg.iou_threshold, cfg.demote_parts)
+        scores, order = (scores * presence[labels[kept]]).sort(descending=True)
         scores, kept = scores[: cfg.max_per_img], kept[order][: cfg.max_per_img]
-        return boxes[kept] * self.stride, scores, labels[turns[kept]], maps, logits
+        return boxes[kept] * self.stride, scores, labels[kept], maps, logits
 
     def propose(self, grid: Tensor) -> InstanceData:
         """Class-agnostic boxes: the best detections, and groups of like tokens in each layer.
