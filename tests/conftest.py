@@ -59,7 +59,7 @@ def zsyolo_file(scenes, tmp_path_factory):
 
 @pytest.fixture(scope='session')
 def maps_file(scenes, tmp_path_factory):
-    options = scene_options(scenes) | {'finetune.max_iters': 4, 'model.train_cfg.warm_steps': 0}
+    options = scene_options(scenes) | {'finetune.max_iters': 4, 'model.train_cfg.warm_steps': 90}
     options |= {f'{part}_evaluator.ann_file': str(scenes / 'test.json') for part in ('val', 'test')}
     path = tmp_path_factory.mktemp('maps') / 'maps.py'
     return write_config(path, 'unit/maps_dinov2_coco-mask_k0.py', options)

@@ -17,7 +17,12 @@ def test_novel_boxes_and_masks_are_learned_from_tags_alone(trained_maps):
 
 
 def test_moving_novel_boxes_other_than_the_shots_changes_nothing(maps_file, scenes, tmp_path):
-    options = {'finetune.shots': 2, 'finetune.max_iters': 8, **NO_VALIDATION}
+    options = {
+        'finetune.shots': 2,
+        'finetune.max_iters': 8,
+        'model.train_cfg.warm_steps': 0,
+        **NO_VALIDATION,
+    }
     shots = DATASETS.build(
         finetune_stage(load_config(maps_file, options), '').train_dataloader.dataset
     )

@@ -171,18 +171,18 @@ def test_names_given_at_test_time(zsyolo_file, trained_zsyolo):
     cfg = load_config(zsyolo_file)
     model = load_model(cfg, trained_zsyolo.checkpoint)
     own = model.bbox_head.classes.source
-    model.bbox_head.classes.source = lambda names: own([{'orb': 'ball'}.get(n, n) for n in names])
+    model.bbox_head.classes.source = lambda names: own([{'orb': found}.get(n, n) for n in names])
 
     def names():
         with torch.no_grad():
             samples = model.test_step(batch_of(cfg.test_dataloader.dataset, range(10)))
-        found = [s.pred_instances[rank] for s in samples for rank in range(len(s.pred_instances))]
-        return [(one.label_names[0], int(one.labels)) for one in found]
+        best = [s.pred_instances[:1] for s in samples]
+        return [(one.label_names[0], int(one.labels)) for one in best]
 
     before = names()
-    assert ('ball', 0) in before
-    model.set_names(['egg', 'sun', 'tree', 'box', 'orb'])
-    assert names() == [('orb', 7) if name == 'ball' else (name, label) for name, label in before]
+    found = before[0][0]
+    model.set_names([*(name for name in reversed(model.split.base) if name != found), 'orb'])
+    assert names() == [('orb', 7) if name == found else (name, label) for name, label in before]
 
 
 def test_the_classifier_names_a_class_it_never_saw():

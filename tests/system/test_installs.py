@@ -37,7 +37,7 @@ def sources(tmp_path_factory):
     run(sys.executable, '-m', 'build', '--outdir', folder, 'clone', cwd=folder)
     (wheel,), (sdist,) = folder.glob('*.whl'), folder.glob('*.tar.gz')
     return dict(
-        wheel=wheel.as_uri(), sdist=sdist.as_uri(), git=f'git+{(folder / "clone").as_uri()}'
+        wheel=wheel.as_uri(), sdist=sdist.as_uri(), git=f'git+file://localhost{folder}/clone'
     )
 
 
