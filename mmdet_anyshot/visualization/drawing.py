@@ -30,12 +30,12 @@ def drawn(image: Image.Image, found: PhotoDetections, classes: Sequence[str]) ->
         for outline in outlines:
             canvas.polygon(outline, fill=f'{colour}66')
         canvas.rectangle(box, outline=colour, width=max(2, round(1.5 * unit)))
-        label = dict(
+        label: dict = dict(
             xy=(box[0], max(box[1], font.size)),
             text=f'{item.name} {item.score:.2f}',
             font=font,
             anchor='lb',
         )
-        canvas.rectangle(canvas.textbbox(**label, stroke_width=2), fill=colour)  # type: ignore[arg-type]
-        canvas.text(**label, fill='black')  # type: ignore[arg-type]
+        canvas.rectangle(canvas.textbbox(**label, stroke_width=2), fill=colour)
+        canvas.text(**label, fill='black')
     return image

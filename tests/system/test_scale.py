@@ -1,5 +1,6 @@
 """COCO-sized annotations and 1,200 classes, all generated."""
 
+import gc
 import json
 import random
 import statistics
@@ -64,15 +65,13 @@ def test_report_how_fast_the_wrappers_start(large, capsys):
 
 def test_workers_do_not_grow(large):
     dataset = DATASETS.build(dict(type='TwoStreamDataset', dataset=large, split='coco_voc_novel'))
-    own_memory = DataLoader(
-        dataset,
-        10_000,
-        shuffle=True,
-        num_workers=1,
-        collate_fn=lambda _: psutil.Process().memory_full_info().uss,
-    )
-    sizes = list(own_memory)
-    assert len(sizes) > 20 and max(sizes) - sizes[2] < 30e6
+
+    def own_memory(batch):
+        gc.collect()  # the first full pass copies the imported modules, once and whatever the data
+        return psutil.Process().memory_full_info().uss
+
+    sizes = list(DataLoader(dataset, 10_000, shuffle=True, num_workers=1, collate_fn=own_memory))
+    assert len(sizes) > 20 and max(sizes) - sizes[1] < 30e6 and max(sizes) < 400e6
 
 
 @pytest.mark.parametrize('method', ['unit_file', 'maps_file', 'zsyolo_file'])
@@ -95,6 +94,7 @@ def test_1200_classes_train_and_predict_in_8_gb(method, request, scenes, tmp_pat
         'test_dataloader.dataset.pipeline.1.tokens': 768,
     }
     if method == 'unit_file':
+        options['model.test_cfg.rcnn.score_thr'] = 0  # the worst case: NMS sees every class
         options['model.roi_head.bbox_head.class_vectors'] = dict(TINY_VECTORS, size=384)
     load_config(request.getfixturevalue(method), options, tmp_path / 'run').dump(
         str(tmp_path / 'many.py')
