@@ -9,7 +9,8 @@ import torch
 from mmdet.registry import DATASETS, MODELS
 from mmengine.dataset import pseudo_collate
 
-from mmdet_anyshot.apis import load_config
+from mmdet_anyshot.apis import load_config, train
+from mmdet_anyshot.apis.config import finetune_stage
 from mmdet_anyshot.compat.checkpoints import read_checkpoint
 
 ROOT = Path(__file__).parents[1]
@@ -17,6 +18,7 @@ CONFIGS = ROOT / 'configs'
 SHARED = ROOT.parent / 'shared' / 'data'
 SPLIT = dict(base=['ball', 'box', 'tree', 'sun', 'egg'], novel=['star', 'kite'])
 TINY_VECTORS = dict(_delete_=True, type='RandomVectors', size=8)
+TRAIN_FILE = 'train_dataloader.dataset.dataset.ann_file'
 NO_VALIDATION = dict.fromkeys(('val_cfg', 'val_dataloader', 'val_evaluator'))
 
 needs_shared = pytest.mark.skipif(
@@ -79,6 +81,27 @@ def weights(checkpoint):
 def changed_keys(first, second):
     assert first.keys() == second.keys()
     return {key for key in first if not torch.equal(first[key], second[key])}
+
+
+def assert_only_the_shots_matter(config_for, scenes, folder):
+    """Moves novel boxes in the data of ``config_for(name, options)``; returns the shots."""
+    shots = DATASETS.build(finetune_stage(config_for('run', {}), '').train_dataloader.dataset)
+    records = [shots.get_data_info(i) for i in range(len(shots))]
+    kept = {(r['img_id'], *item['bbox'][:2]) for r in records for item in r['instances']}
+
+    def trained(name, moves):
+        def move(content):
+            for item in content['annotations']:
+                if item['category_id'] > 5 and moves((item['image_id'], *item['bbox'][:2]) in kept):
+                    item.update(bbox=[3, 3, 90, 70], segmentation=[[3, 3, 93, 3, 93, 73]])
+
+        file = edited_json(scenes / 'train.json', folder / f'{name}.json', move)
+        return weights(train(config_for(name, {TRAIN_FILE: file})).checkpoint)
+
+    still = trained('still', lambda is_shot: False)
+    assert not changed_keys(still, trained('others', lambda is_shot: not is_shot))
+    assert changed_keys(still, trained('shots', lambda is_shot: is_shot))
+    return kept
 
 
 def new_model(cfg):

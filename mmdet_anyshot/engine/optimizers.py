@@ -20,7 +20,7 @@ def muon(params: Any, **settings: Any) -> Optimizer:
 class FewGroupsConstructor(DefaultOptimWrapperConstructor):
     """``paramwise_cfg.groups`` maps a part of a weight's name to ``lr_mult`` and other settings.
 
-    The stock constructor makes a group of every weight, which costs small heads a tenth of a step.
+    The stock constructor makes a group of every weight, and warns about each frozen one.
     """
 
     def add_params(self, params: list[dict], module: nn.Module, *args: Any, **kwargs: Any) -> None:

@@ -19,7 +19,7 @@ from torch import Tensor
 
 from mmdet_anyshot.compat.checkpoints import last_checkpoint
 from mmdet_anyshot.errors import AnyShotError
-from mmdet_anyshot.files import write_json
+from mmdet_anyshot.files import atomic_path, write_json
 
 FORMAT_VERSION = 1
 DESCRIPTION, WEIGHTS = 'model.json', 'model.safetensors'
@@ -88,11 +88,11 @@ class Description:
     format_version: int = FORMAT_VERSION
 
     @classmethod
-    def of(cls, cfg: Config, reported: list[str] | None = None) -> 'Description':
+    def of(cls, cfg: Config) -> 'Description':
         loader = cfg.get('test_dataloader') or cfg.get('val_dataloader') or {}
         steps = loader.get('dataset', {}).get('pipeline') or cfg.get('test_pipeline', [])
         unwanted = ('LoadImageFromFile', 'LoadAnnotations')
-        return cls(cfg.model, [step for step in steps if step['type'] not in unwanted], reported)
+        return cls(cfg.model, [step for step in steps if step['type'] not in unwanted])
 
     def write(self, folder: str | Path) -> None:
         write_json(Path(folder, DESCRIPTION), _as_data(asdict(self)))
@@ -128,9 +128,14 @@ def locate(model: str | Path) -> tuple[Path, Path]:
     raise AnyShotError(f'{folder} has no {WEIGHTS} and no checkpoint. Copy it again, or train it.')
 
 
-def write_model(folder: Path, description: Description, state: Mapping[str, Tensor]) -> None:
+def write_weights(path: Path, state: Mapping[str, Tensor]) -> None:
     tensors = {key: value.cpu().contiguous() for key, value in state.items()}
-    (folder / WEIGHTS).write_bytes(safetensors.torch.save(tensors))
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(safetensors.torch.save(tensors))
+
+
+def write_model(folder: Path, description: Description, state: Mapping[str, Tensor]) -> None:
+    write_weights(folder / WEIGHTS, state)
     description.write(folder)
 
 

@@ -1,11 +1,9 @@
 import pytest
 import torch
-from helpers import NO_VALIDATION, changed_keys, edited_json, weights
+from helpers import NO_VALIDATION, assert_only_the_shots_matter, weights
 from mmdet.apis import DetInferencer
-from mmdet.registry import DATASETS
 
 from mmdet_anyshot.apis import load_config, train
-from mmdet_anyshot.apis.config import finetune_stage
 from mmdet_anyshot.apis.proposals import proposal_recall
 from mmdet_anyshot.errors import AnyShotError
 
@@ -23,26 +21,10 @@ def test_moving_novel_boxes_other_than_the_shots_changes_nothing(maps_file, scen
         'model.train_cfg.warm_steps': 0,
         **NO_VALIDATION,
     }
-    shots = DATASETS.build(
-        finetune_stage(load_config(maps_file, options), '').train_dataloader.dataset
+    kept = assert_only_the_shots_matter(
+        lambda name, more: load_config(maps_file, options | more, tmp_path / name), scenes, tmp_path
     )
-    records = [shots.get_data_info(i) for i in range(len(shots))]
-    kept = {(r['img_id'], *item['bbox'][:2]) for r in records for item in r['instances']}
     assert len(kept) == 2 * 2
-
-    def trained(name, moves):
-        def move(content):
-            for item in content['annotations']:
-                if item['category_id'] > 5 and moves((item['image_id'], *item['bbox'][:2]) in kept):
-                    item.update(bbox=[3, 3, 90, 70], segmentation=[[3, 3, 93, 3, 93, 73]])
-
-        file = edited_json(scenes / 'train.json', tmp_path / f'{name}.json', move)
-        changes = {**options, 'train_dataloader.dataset.dataset.ann_file': file}
-        return weights(train(load_config(maps_file, changes, tmp_path / name)).checkpoint)
-
-    still = trained('still', lambda is_shot: False)
-    assert not changed_keys(still, trained('others', lambda is_shot: not is_shot))
-    assert changed_keys(still, trained('shots', lambda is_shot: is_shot))
 
 
 def test_shots_reach_the_box_head_and_leave_base_classes_alone(maps_file, trained_maps, tmp_path):

@@ -2,9 +2,17 @@ import json
 
 import pytest
 import torch
-from helpers import NO_VALIDATION, SPLIT, batch_of, changed_keys, edited_json, weights
+from helpers import (
+    NO_VALIDATION,
+    SPLIT,
+    TRAIN_FILE,
+    assert_only_the_shots_matter,
+    batch_of,
+    changed_keys,
+    edited_json,
+    weights,
+)
 from mmdet.apis import DetInferencer
-from mmdet.registry import DATASETS
 
 from mmdet_anyshot.apis import evaluate, load_config, train
 from mmdet_anyshot.apis.config import finetune_stage, use_mixed_precision
@@ -12,8 +20,6 @@ from mmdet_anyshot.apis.inference import load_model
 from mmdet_anyshot.compat.loop import ResumableIterLoop
 from mmdet_anyshot.datasets import SplitDataset
 from mmdet_anyshot.errors import AnyShotError
-
-TRAIN_FILE = 'train_dataloader.dataset.dataset.ann_file'
 
 
 def test_novel_classes_are_learned_from_tags_alone(trained_unit):
@@ -33,22 +39,7 @@ def test_transferred_masks_beat_filled_boxes(unit, trained_unit):
 @pytest.mark.parametrize('stream', ['BoxesAndTagsDataset', 'TwoStreamDataset'])
 def test_moving_novel_boxes_other_than_the_shots_changes_nothing(unit, scenes, tmp_path, stream):
     options = {'finetune.shots': 2, 'train_dataloader.dataset.type': stream, **NO_VALIDATION}
-    shots = DATASETS.build(finetune_stage(unit(options), '').train_dataloader.dataset)
-    records = [shots.get_data_info(i) for i in range(len(shots))]
-    kept = {(r['img_id'], *item['bbox'][:2]) for r in records for item in r['instances']}
-
-    def trained(name, moves):
-        def move(content):
-            for item in content['annotations']:
-                if item['category_id'] > 5 and moves((item['image_id'], *item['bbox'][:2]) in kept):
-                    item.update(bbox=[3, 3, 90, 70], segmentation=[[3, 3, 93, 3, 93, 73]])
-
-        file = edited_json(scenes / 'train.json', tmp_path / f'{name}.json', move)
-        return weights(train(unit({**options, TRAIN_FILE: file}, name)).checkpoint)
-
-    still = trained('still', lambda is_shot: False)
-    assert not changed_keys(still, trained('others', lambda is_shot: not is_shot))
-    assert changed_keys(still, trained('shots', lambda is_shot: is_shot))
+    assert_only_the_shots_matter(lambda name, more: unit(options | more, name), scenes, tmp_path)
 
 
 def test_the_order_and_ids_of_categories_change_nothing(unit, scenes, tmp_path, trained_unit):

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import safetensors.torch
 from mmengine.config import Config
 
 from mmdet_anyshot.apis.anyshot.detector import Detector
@@ -17,8 +16,8 @@ from mmdet_anyshot.datasets.tags import PRESENT
 from mmdet_anyshot.datasets.user.collection import LabelledPhoto
 from mmdet_anyshot.datasets.user.dataset import write_records
 from mmdet_anyshot.engine.run_record import training_digest
+from mmdet_anyshot.engine.saved_model import write_weights
 from mmdet_anyshot.errors import AnyShotError
-from mmdet_anyshot.files import atomic_path
 
 _HELD_BACK = 0.2
 _LEAST_KEPT = 4  # photos of a class that the trial keeps, whatever is held back
@@ -104,11 +103,8 @@ class FitPlan:
                 'The base has all these classes already, and a fit never changes them. To learn '
                 'them afresh, leave --base out.'
             )
-        with atomic_path(start := folder / 'start.safetensors') as scratch:
-            state = base.model.state_with_more_classes(split)
-            scratch.write_bytes(
-                safetensors.torch.save({k: v.contiguous() for k, v in state.items()})
-            )
+        start = folder / 'start.safetensors'
+        write_weights(start, base.model.state_with_more_classes(split))
         reported = list(dict.fromkeys([*earlier, *(names[label] for label in labels)]))
         return cls(cfg, folder, split, labels, reported, kept, start)
 

@@ -136,12 +136,11 @@ class Teacher:
         step = hub.get_info('iter', 0)
         progress = step / hub.get_info('max_iters', 1) if step >= self.cfg.warm_steps else -1
         mining, self_training = progress >= self.cfg.mine_from, progress >= self.cfg.self_train_from
-        off_centre = (places / places.mean(dim=0) - 1).square().sum(dim=1)
-        handicap = self.cfg.centre_prior * off_centre * (tags == 1)[:, None]
-        yield (
-            'loss_tags',
-            tag_loss(photo_logits(maps - handicap) if self.cfg.centre_prior else logits, tags),
-        )
+        judged = logits
+        if self.cfg.centre_prior:
+            off_centre = (places / places.mean(dim=0) - 1).square().sum(dim=1)
+            judged = photo_logits(maps - self.cfg.centre_prior * off_centre * (tags == 1)[:, None])
+        yield 'loss_tags', tag_loss(judged, tags)
 
         def lesson_of(label: int) -> Lesson:
             return Lesson.of(sample, label, places, self.stride, label not in self.partly_boxed)
