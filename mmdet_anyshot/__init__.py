@@ -1,9 +1,10 @@
 """Any-shot detection for MMDetection. Importing the package registers every component."""
 
 from mmdet_anyshot import compat
+from mmdet_anyshot.collector import collector_paused
 
-compat.prepare_stack()
-
-from mmdet_anyshot import classes, datasets, engine, evaluation, models, visualization  # noqa: E402
+with collector_paused():
+    compat.prepare_stack()
+    from mmdet_anyshot import classes, datasets, engine, evaluation, models, visualization
 
 __all__ = ['classes', 'datasets', 'engine', 'evaluation', 'models', 'visualization']

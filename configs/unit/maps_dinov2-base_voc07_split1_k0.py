@@ -8,5 +8,4 @@ train_dataloader, val_dataloader = _base_.train_dataloader, _base_.val_dataloade
 train_dataloader.dataset.pipeline[2].tokens = val_dataloader.dataset.pipeline[1].tokens = 1536
 train_dataloader.update(batch_size=8, num_workers=4)
 test_dataloader = val_dataloader
-train_cfg = dict(max_iters=5000)
 finetune = dict(base_work_dir='work_dirs/{{fileBasenameNoExtension}}')

@@ -5,8 +5,7 @@ _base_ = [
 ]
 
 split = 'coco_voc_novel'
-# With a few hundred photos, the background can explain a tag as well as the object does.
-model = dict(split=split, train_cfg=dict(centre_prior=3))
+model = dict(split=split)
 train_dataloader = dict(dataset=dict(split=split, dataset=_base_.train_data))
 val_dataloader = test_dataloader = dict(dataset=dict(split=split, dataset=_base_.test_data))
 val_evaluator = test_evaluator = dict(type='SplitCocoMetric', ann_file=_base_.test_ann_file)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import torch
+from mmdet.structures.bbox import scale_boxes
 from mmengine.config import Config
 from mmengine.dataset import pseudo_collate
 
@@ -23,8 +24,7 @@ def fit_classifier(cfg: Config, checkpoint: str | Path, out: Path) -> None:
     for packed in packed_photos(unaugmented):
         batch = model.data_preprocessor(pseudo_collate([packed]))
         (sample,) = batch['data_samples']
-        boxes = sample.gt_instances.bboxes
-        boxes = boxes * boxes.new_tensor(sample.scale_factor).repeat(2)
+        boxes = scale_boxes(sample.gt_instances.bboxes, sample.scale_factor)
         features.append(
             model.box_features(model.backbone(batch['inputs'])[-1][0], boxes, sample.metainfo)
         )

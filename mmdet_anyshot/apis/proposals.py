@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from mmdet.structures.bbox import scale_boxes
 from mmengine.config import Config
 from mmengine.dataset import pseudo_collate
 from mmengine.registry import init_default_scope
@@ -19,6 +18,7 @@ from mmdet_anyshot.classes.names import find_names
 from mmdet_anyshot.datasets.proposals import Proposals, write_proposals
 from mmdet_anyshot.datasets.source import leaf_configs, read_leaf, read_records
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.models.layers.photo_frame import in_own_size
 
 
 def _proposer(cfg: Config, model: Any) -> Callable[[str], Proposals]:
@@ -33,7 +33,7 @@ def _proposer(cfg: Config, model: Any) -> Callable[[str], Proposals]:
             found = model.propose(features[0])
         else:
             (found,) = model.rpn_head.predict(features, samples, rescale=False)
-        boxes = scale_boxes(found.bboxes, [1 / zoom for zoom in samples[0].scale_factor])
+        boxes = in_own_size(found.bboxes, samples[0].metainfo)
         return boxes.cpu().numpy(), found.scores.cpu().numpy()
 
     return propose

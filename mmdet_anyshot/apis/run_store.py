@@ -10,7 +10,7 @@ from mmengine.config import Config
 from mmengine.dist import barrier, is_main_process
 
 from mmdet_anyshot.apis.config import Finetune, base_stage, copied, finetune_stage
-from mmdet_anyshot.apis.training import evaluate, train_stage
+from mmdet_anyshot.apis.training import evaluate, finish_stage
 from mmdet_anyshot.compat.cpu import join_ranks
 from mmdet_anyshot.engine.run_record import finished_checkpoint, testing_digest, training_digest
 from mmdet_anyshot.files import write_json
@@ -34,18 +34,13 @@ class RunStore:
         digest = training_digest(stage)
         stage.update(
             work_dir=str(self.root / digest),
-            resume=True,
             val_cfg=None,
             val_dataloader=None,
             val_evaluator=None,
         )
         with self._alone_in(digest):
-            done = (
-                finished_checkpoint(folder, digest)
-                for folder in (stage.work_dir, elsewhere)
-                if folder
-            )
-            return digest, next(filter(None, done), None) or train_stage(stage).checkpoint
+            done = finished_checkpoint(elsewhere, digest) if elsewhere else None
+            return digest, done or finish_stage(stage)
 
     def score(self, cfg: Config) -> tuple[str, dict[str, float]]:
         """A name for the result, equal where the runs are the same one, and its test figures."""

@@ -1,9 +1,11 @@
-"""Read any stock dataset's annotations together with the true name of each label."""
+"""Any stock dataset's annotations: their files, and the true name of each label."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from mmdet.datasets import CocoDataset, XMLDataset
+from mmdet.registry import DATASETS
 from mmengine.dataset import BaseDataset
 
 
@@ -16,6 +18,18 @@ def _before(dataset: BaseDataset, method: str, look: Callable[[Any], None]) -> N
         return original(first, *args, **kwargs)
 
     setattr(dataset, method, watched)
+
+
+def label_files(dataset: Mapping) -> list[Path]:
+    """What the config of a stock dataset reads besides its photos, whether it exists or not."""
+    root = Path(dataset.get('data_root') or '')
+    files = [root / dataset[key] for key in ('ann_file', 'proposal_file') if dataset.get(key)]
+    kind = DATASETS.get(dataset['type']) if 'type' in dataset else None
+    if isinstance(kind, type) and issubclass(kind, XMLDataset) and files[0].is_file():
+        folder = root / dataset.get('data_prefix', {}).get('sub_data_root', '')
+        stems = files[0].read_text(errors='replace').splitlines()
+        files += (folder / dataset.get('ann_subdir', 'Annotations') / f'{s}.xml' for s in stems)
+    return files
 
 
 def read_with_names(dataset: BaseDataset) -> tuple[list[dict], list[str]]:

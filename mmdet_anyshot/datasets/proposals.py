@@ -11,7 +11,7 @@ from typing import TypeAlias
 import cv2
 import mmcv
 import numpy as np
-import scipy.io
+import scipy
 
 from mmdet_anyshot.datasets.source import photo_key
 from mmdet_anyshot.errors import AnyShotError

@@ -1,10 +1,8 @@
 """The annotations of stock datasets, relabelled by class name."""
 
-import gc
 import os
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from pathlib import PureWindowsPath
 from typing import TypeAlias
 from xml.etree.ElementTree import ParseError
@@ -13,6 +11,7 @@ from mmdet.registry import DATASETS
 
 from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.classes.names import find_names, name_key, require_names
+from mmdet_anyshot.collector import collector_paused
 from mmdet_anyshot.compat.annotations import read_with_names
 from mmdet_anyshot.errors import AnyShotError
 
@@ -21,18 +20,6 @@ SourceConfig: TypeAlias = Mapping | Sequence[Mapping]
 _WHERE_DATA_GOES = (
     'Put or link the data there, or change the path in the config (see docs/data.md).'
 )
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Millions of new records hold no cycle, yet would be searched for one again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def leaf_configs(source: SourceConfig) -> Iterator[Mapping]:

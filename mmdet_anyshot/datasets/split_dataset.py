@@ -8,7 +8,8 @@ from mmdet.datasets import BaseDetDataset
 from mmdet.registry import DATASETS
 
 from mmdet_anyshot.classes import ClassSplit, SplitSpec
-from mmdet_anyshot.datasets.source import SourceConfig, collector_paused, leaf_configs, read_records
+from mmdet_anyshot.collector import collector_paused
+from mmdet_anyshot.datasets.source import SourceConfig, leaf_configs, read_records
 from mmdet_anyshot.errors import AnyShotError
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.dist import get_world_size, master_only
 
+from mmdet_anyshot.compat.annotations import label_files
 from mmdet_anyshot.files import write_json
 
 _TRAINING = ('model', 'train_dataloader', 'train_cfg', 'optim_wrapper', 'param_scheduler')
@@ -39,14 +40,13 @@ def _settings(node: Any, left_out: set[str]) -> Any:
         str(key): _settings(value, left_out) for key, value in node.items() if key not in left_out
     }
     if node.get('ann_file'):
-        kept['content'] = _file_digest(Path(node.get('data_root') or '') / node['ann_file'])
+        kept['content'] = [_file_digest(path) for path in label_files(node)]
     return kept
 
 
 def _digest(settings: Any) -> str:
-    return hashlib.sha256(json.dumps(settings, sort_keys=True, default=repr).encode()).hexdigest()[
-        :16
-    ]
+    text = json.dumps(settings, sort_keys=True, default=repr)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def training_digest(cfg: Config) -> str:
@@ -55,9 +55,8 @@ def training_digest(cfg: Config) -> str:
     if cfg.model.get('stage', 'base') == 'base':
         left_out = left_out | _UNUSED_IN_BASE_TRAINING
     settings = _settings({key: cfg.get(key) for key in _TRAINING + _ALSO_TRAINING}, left_out)
-    (settings['model'].get('test_cfg') or {}).pop('rcnn', None)
-    if settings['model']['type'] == 'ClassMapDetector':
-        del settings['model']['test_cfg']
+    # A proposal head's test settings can serve in training; no others do.
+    settings['model']['test_cfg'] = (settings['model'].get('test_cfg') or {}).get('rpn')
     start = (
         None if cfg.get('load_from') is None else _file_digest(Path(cfg.load_from)) or cfg.load_from
     )

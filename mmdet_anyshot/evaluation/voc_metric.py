@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from mmdet.evaluation import VOCMetric, eval_map
+from mmdet.evaluation import VOCMetric
 from mmdet.registry import METRICS
 
 from mmdet_anyshot.classes import SplitSpec
 from mmdet_anyshot.classes.names import require_names
+from mmdet_anyshot.compat.mean_ap import eval_map
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.evaluation.groups import grouped, report_split
 
@@ -26,7 +27,6 @@ def voc07_curves(detections: Sequence, truths: Sequence[dict], **kwargs: Any) ->
         eval_mode='11points',
         use_legacy_coordinate=True,
         logger='silent',
-        nproc=1,
         **kwargs,
     )[1]
 

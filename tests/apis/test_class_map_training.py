@@ -4,6 +4,7 @@ from helpers import NO_VALIDATION, assert_only_the_shots_matter, weights
 from mmdet.apis import DetInferencer
 
 from mmdet_anyshot.apis import load_config, train
+from mmdet_anyshot.apis.anyshot import Detector
 from mmdet_anyshot.apis.proposals import proposal_recall
 from mmdet_anyshot.errors import AnyShotError
 
@@ -52,3 +53,14 @@ def test_the_stock_inferencer_runs_it(maps_file, trained_maps, scenes):
         str(maps_file), str(trained_maps.checkpoint), 'cpu', show_progress=False
     )
     assert inferencer(str(scenes / 'test/0001.png'))['predictions'][0]['scores'][0] > 0.3
+
+
+def test_a_least_score_drops_only_the_detections_below_it(trained_maps, scenes):
+    everything, likely = (Detector(trained_maps.checkpoint, least) for least in (0, 0.3))
+    for photo in sorted((scenes / 'test').iterdir())[:8]:
+        expected = [item for item in everything(photo).detections if item.score >= 0.3]
+        found = likely(photo).detections
+        assert [item.name for item in found] == [item.name for item in expected]
+        assert [item.score for item in found] == pytest.approx(
+            [e.score for e in expected], abs=1e-3
+        )

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mmdet_anyshot.apis import run_store
+from mmdet_anyshot.apis import training
 from mmdet_anyshot.apis.budget import advice, budget_sweep
 from mmdet_anyshot.cli import budget, sweep
 
@@ -12,9 +12,9 @@ FEW = 'test_dataloader.dataset.indices=3'
 @pytest.fixture
 def stages(monkeypatch):
     """The stage of each training that sweeps start."""
-    started, train_stage = [], run_store.train_stage
+    started, train_stage = [], training.train_stage
     monkeypatch.setattr(
-        run_store,
+        training,
         'train_stage',
         lambda cfg: started.append(cfg.model.get('stage', 'base')) or train_stage(cfg),
     )

@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import pickle
 
 import numpy as np
@@ -165,3 +166,10 @@ def test_evaluation_does_not_hold_masks_at_full_size(scenes):
     sample['pred_instances']['masks'] = torch.ones(5, 2000, 2000, dtype=torch.bool)
     metric.process({}, [sample])
     assert len(metric.results[0][1]['masks']) == 5 and len(pickle.dumps(metric.results)) < 10_000
+
+
+def test_voc_ap_starts_no_process(monkeypatch):
+    """A spawned worker would import MMDetection without the plugin, fail, and be started again."""
+    monkeypatch.delattr(multiprocessing.process.BaseProcess, 'start')
+    samples = [photo([(A, 0)], [(A, 0, 0.9)])] * 2
+    assert scored(dict(type='SplitVOCMetric'), samples)['class/a/AP50'] == approx(100)

@@ -11,6 +11,7 @@ from mmdet_anyshot.models.detectors.class_map_lessons import Lesson
 from mmdet_anyshot.models.layers import class_maps, token_boxes
 from mmdet_anyshot.models.layers.object_attention import LIKENESS_CHANNELS, ObjectAttention
 from mmdet_anyshot.models.layers.token_statistics import TokenStatistics
+from mmdet_anyshot.models.layers.token_views import TokenView
 
 LN2 = math.log(2)
 
@@ -123,3 +124,24 @@ def test_tokens_like_a_drawn_box_are_not_its_background():
     lesson = Lesson(0, places, box, torch.ones(1), box[:0], whole=False)
     lesson.spare_lookalikes(tokens, 0.2)
     assert lesson.map_loss(logits) == approx(LN2 + 2 * LN2 / 3)
+
+
+def test_what_lies_outside_a_mined_box_weighs_no_more_than_the_inside():
+    places, none = token_boxes.token_places(torch.zeros(1, 100)), torch.zeros(0, 4)
+    lesson = Lesson(0, places, none, torch.zeros(0), none, whole=False)
+    lesson.mine(torch.ones(1), torch.tensor([[0.0, 0, 1, 1]]), least_share=0.6)
+    assert lesson.map_loss(torch.zeros(100)) == approx((LN2 + 99 * LN2 / 100) / 2)
+
+
+def test_a_view_moves_tokens_maps_and_boxes_alike():
+    view, grid = TokenView((4, 8), (2, 2), mirrored=True), torch.zeros(4, 8, 1, 3)
+    grid[:2, :4] = 1
+    assert view.grid(grid)[..., 0, 0].tolist() == [[0, 1], [0, 0]]
+    assert view.maps(grid[..., 0, 0].reshape(1, 32)).tolist() == [[0, 1, 0, 0]]
+    assert view.boxes(torch.tensor([[0.0, 0, 4, 2]])).tolist() == [[1, 0, 2, 1]]
+
+
+@given(st.integers(1, 60), st.integers(1, 60), st.random_module())
+def test_a_view_never_grows_nor_vanishes(rows, columns, _):
+    height, width = TokenView.random(rows, columns).size
+    assert min(rows, 4) <= height <= rows and min(columns, 4) <= width <= columns

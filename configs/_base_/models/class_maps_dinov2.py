@@ -6,7 +6,7 @@ model = dict(
     backbone=dict(layers=(9, 12)),
     map_head=dict(type='ClassMapHead'),
     box_head=dict(type='MapBoxHead'),
-    train_cfg=dict(mine_from=0.3, self_train_from=0.7),
+    train_cfg=dict(mine_from=0.3, self_train_from=0.7, centre_prior=3, shrunk_share=0.5),
     test_cfg=dict(
         least_logit=-3.5,
         max_classes=12,
@@ -21,7 +21,7 @@ train_dataloader = dict(batch_sampler=None, dataset=dict(type='BoxesAndTagsDatas
 val_dataloader = dict(dataset=dict(type='SplitDataset', test_mode=True))
 test_dataloader = val_dataloader
 
-train_cfg = dict(max_iters=2500)
+train_cfg = dict(max_iters=5000)
 optim_wrapper = dict(
     constructor='FewGroupsConstructor',
     optimizer=dict(

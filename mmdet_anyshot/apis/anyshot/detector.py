@@ -76,12 +76,12 @@ class Detector:
             self.model.test_cfg.update(labels=self._labels, masks=masks)
         if masks and not (getattr(self.model, 'mask_head', None) or self.model.with_mask):
             raise AnyShotError(f'{model} has no mask head. Fit it from the shipped base for masks.')
-        self._pipeline = Compose(self.description.pipeline)
+        self.pipeline = Compose(self.description.pipeline)
         self.pixels = pixels_needed(self.description.pipeline)
 
     def sample(self, image: Image.Image, only: Sequence[str] | None = None) -> DetDataSample:
         """The model's own prediction for an RGB image."""
-        packed = self._pipeline(as_loaded(image))
+        packed = self.pipeline(as_loaded(image))
         if only is not None:
             packed['data_samples'].wanted = torch.tensor([name in only for name in self.known])
         if self.has_class_maps:

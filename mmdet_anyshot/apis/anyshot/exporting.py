@@ -5,7 +5,6 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import onnx
 import torch
 from torch import Tensor, nn
 
@@ -31,6 +30,8 @@ class _WholeDetector(nn.Module):
 
 def export(model: str | Path, *, out: str | Path, overwrite: bool = False) -> Path:
     """One ONNX file from pixels to boxes, with the class names and the input size as metadata."""
+    import onnx  # slow to import, and no other command needs it
+
     path, detector = checked_output(out, folder=False, overwrite=overwrite), Detector(model)
     if not detector.has_class_maps:
         raise AnyShotError(f'{model} is not a model of the class-map recipe, which alone exports.')

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.metrics import average_precision_score, recall_score
 
 from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.apis.anyshot.fit_plan import FitPlan
@@ -30,11 +29,13 @@ def tag_scores(
 
 
 def _accuracy(found: ClassFindings, tags: np.ndarray, scores: np.ndarray) -> None:
+    from sklearn.metrics import average_precision_score  # slow to import
+
     scores, truth = scores[tags != UNKNOWN], tags[tags != UNKNOWN] == PRESENT
     found.held_with, found.held_without = int(truth.sum()), int((~truth).sum())
     if truth.any():
         found.accuracy = 100 * float(np.mean((scores >= 0.5) == truth))
-        found.recall = 100 * recall_score(truth, scores >= 0.5)
+        found.recall = 100 * float(np.mean(scores[truth] >= 0.5))
         found.tag_ap = None if truth.all() else 100 * average_precision_score(truth, scores)
 
 

@@ -1,5 +1,6 @@
 """``anyshot evaluate``."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from mmdet_anyshot.apis.anyshot.detecting import readable_photos
 from mmdet_anyshot.apis.anyshot.detector import MIN_SCORE, Detector
 from mmdet_anyshot.classes.names import find_names, quoted
 from mmdet_anyshot.datasets.user.box_files import read_boxes
+from mmdet_anyshot.datasets.user.detection_files import PhotoDetections
 from mmdet_anyshot.datasets.user.labels import Box, Labels
 from mmdet_anyshot.datasets.user.photos import find_photos
 from mmdet_anyshot.errors import AnyShotError
@@ -54,6 +56,32 @@ def _class_score(curve: dict, confident: int) -> ClassScore:
     return ClassScore(int(curve['num_gts']), *(100 * float(v) for v in (curve['ap'], *at)))
 
 
+def class_scores(
+    classes: Sequence[str],
+    photos: Iterable[PhotoDetections],
+    labels: Labels,
+    relabel: dict[int, int],
+    min_score: float = MIN_SCORE,
+) -> dict[str, ClassScore]:
+    """The classes that have true boxes. ``relabel`` takes their labels to places in ``classes``."""
+    detections, truths = [], []
+    for photo in photos:
+        rows: dict[str, list] = {name: [] for name in classes}
+        for item in photo.detections:
+            rows[item.name].append([*item.box, item.score])
+        detections.append([np.array(found, np.float32).reshape(-1, 5) for found in rows.values()])
+        truths.append(_truth(labels.boxes[photo.photo], relabel))
+    if not truths:
+        raise AnyShotError(f'No photo could be read. {next(iter(labels.problems.values()))}')
+    return {
+        name: _class_score(curve, sum(int((p[label][:, 4] >= min_score).sum()) for p in detections))
+        for label, (name, curve) in enumerate(
+            zip(classes, voc07_curves(detections, truths), strict=True)
+        )
+        if curve['num_gts']
+    }
+
+
 def evaluate(
     model: str | Path, images: str | Path, *, boxes: str | Path, min_score: float = MIN_SCORE
 ) -> Scores:
@@ -73,23 +101,10 @@ def evaluate(
             f'{quoted(detector.classes)}. Use the same names.'
         )
     listed = {name: path for name, path in photos.items() if name in labels.boxes}
-    detections, truths = [], []
-    for name, image, size in readable_photos(listed, detector.pixels, labels.problems, 'Scoring'):
-        rows: dict[str, list] = {known: [] for known in detector.classes}
-        for item in detector.on_image(image, name, size).detections:
-            rows[item.name].append([*item.box, item.score])
-        detections.append([np.array(found, np.float32).reshape(-1, 5) for found in rows.values()])
-        truths.append(_truth(labels.boxes[name], relabel))
-    if not truths:
-        raise AnyShotError(f'No photo could be read. {next(iter(labels.problems.values()))}')
-    scores = {
-        name: _class_score(curve, sum(int((p[label][:, 4] >= min_score).sum()) for p in detections))
-        for label, (name, curve) in enumerate(
-            zip(detector.classes, voc07_curves(detections, truths), strict=True)
-        )
-        if curve['num_gts']
-    }
+    readable = readable_photos(listed, detector.pixels, labels.problems, 'Scoring')
+    found = (detector.on_image(image, name, size) for name, image, size in readable)
+    scores = class_scores(detector.classes, found, labels, relabel, min_score)
     unscored = [name for name in detector.classes if name not in scores]
     unscored += [name for label, name in enumerate(labels.classes) if label not in relabel]
     unlisted = [name for name in photos if name not in listed and name not in labels.problems]
-    return Scores(scores, unscored, len(truths), unlisted, labels.problems)
+    return Scores(scores, unscored, len(listed.keys() - labels.problems), unlisted, labels.problems)

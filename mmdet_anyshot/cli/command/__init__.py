@@ -5,8 +5,9 @@ mistakes answer without loading PyTorch. So it imports nothing of mmdet_anyshot 
 """
 
 import argparse
+import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 _MODEL = '"base", a model that fit saved, or a training work directory'
@@ -74,12 +75,25 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _load_jobs() -> Callable[[str, dict[str, Any]], None]:
+    """Importing is most of the time that one photo takes."""
+    # MMDetection would import scikit-learn for heads and trackers that no command here builds.
+    hidden = sys.modules.setdefault('sklearn', None) is None  # type: ignore[arg-type]
+    gc.disable()
+    try:
+        from mmdet_anyshot.cli.anyshot import run
+    finally:
+        if hidden:
+            del sys.modules['sklearn']
+        gc.freeze()  # the modules stay to the end, so no collection need look at them
+        gc.enable()
+    return run
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     arguments = vars(_parser().parse_args(argv))
     try:
-        from mmdet_anyshot.cli.anyshot import run
-
-        run(arguments.pop('job'), arguments)
+        _load_jobs()(arguments.pop('job'), arguments)
     except ImportError as error:
         sys.exit(f'error: {error}')
     except KeyboardInterrupt:

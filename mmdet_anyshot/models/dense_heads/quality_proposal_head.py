@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.ops import box_area, clip_boxes_to_image, nms
 
+from mmdet_anyshot.models.layers.photo_frame import in_own_size, on_photo
 from mmdet_anyshot.models.layers.token_boxes import centrality
 
 _CELL_WEIGHT = 0.02  # of one cell's quality loss, against 1 for a whole object
@@ -73,7 +74,7 @@ class QualityProposalHead(BaseDenseHead):
         real = truth.bboxes[box_area(truth.bboxes) > 0]
         closeness = centrality(points, real, 1.5 * self.stride)
         on_object = closeness.any(dim=1)
-        counts = _on_photo(points, meta) & ~centrality(points, ignored.bboxes, 1).any(dim=1)
+        counts = on_photo(points, meta) & ~centrality(points, ignored.bboxes, 1).any(dim=1)
         counts = on_object | (counts & (not truth.get('partial', False)))
         quality, box_loss = torch.zeros_like(logits), boxes.sum() * 0
         if len(real):
@@ -136,10 +137,10 @@ class QualityProposalHead(BaseDenseHead):
         assert cfg is not None
         results = []
         for quality, guesses, meta in zip(logits.sigmoid(), boxes, batch_img_metas, strict=True):
-            on_photo = _on_photo(points, meta)
+            real = on_photo(points, meta)
             quality, guesses = (
-                quality[on_photo],
-                clip_boxes_to_image(guesses[on_photo], meta['img_shape']),
+                quality[real],
+                clip_boxes_to_image(guesses[real], meta['img_shape']),
             )
             kept = nms(guesses, quality, cfg.nms.iou_threshold)[: cfg.max_per_img]
             results.append(self.as_proposals(guesses[kept], quality[kept], meta, rescale))
@@ -147,12 +148,5 @@ class QualityProposalHead(BaseDenseHead):
 
     @staticmethod
     def as_proposals(boxes: Tensor, scores: Tensor, meta: dict, rescale: bool) -> InstanceData:
-        scale = boxes.new_tensor(meta['scale_factor']).repeat(2) if rescale else 1
-        return InstanceData(
-            bboxes=boxes / scale, scores=scores, labels=torch.zeros_like(scores).long()
-        )
-
-
-def _on_photo(points: Tensor, meta: dict) -> Tensor:
-    height, width = meta['img_shape']
-    return (points[:, 0] < width) & (points[:, 1] < height)
+        boxes = in_own_size(boxes, meta) if rescale else boxes
+        return InstanceData(bboxes=boxes, scores=scores, labels=torch.zeros_like(scores).long())

@@ -15,11 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.models.dense_heads.zero_shot_head import Grids, ZeroShotHead
 from mmdet_anyshot.models.layers import yolo
-
-
-def _on_photo(priors: Tensor, meta: dict) -> Tensor:
-    height, width = meta['img_shape']
-    return (priors[:, 0] <= width) & (priors[:, 1] <= height)
+from mmdet_anyshot.models.layers.photo_frame import on_photo
 
 
 @MODELS.register_module()
@@ -72,7 +68,7 @@ class ZSYOLOHead(ZeroShotHead):
 
     def decode(self, offsets: Tensor, grids: Grids, meta: dict) -> tuple[Tensor, Tensor]:
         priors = yolo.yolo_priors(*grids[0], self.anchors, self.stride)
-        return yolo.decode(offsets, priors, self.span), _on_photo(priors, meta)
+        return yolo.decode(offsets, priors, self.span), on_photo(priors, meta)
 
     def loss_by_feat(
         self,
@@ -94,8 +90,8 @@ class ZSYOLOHead(ZeroShotHead):
         )
         objects = (owners >= 0).nonzero(as_tuple=True)
         owned = (objects[0], owners[objects])
-        on_photo = torch.stack([_on_photo(priors, meta) for meta in batch_img_metas])
-        others, best = on_photo & (owners < 0), F.pad(overlaps, (0, 1)).amax(dim=2)
+        real = torch.stack([on_photo(priors, meta) for meta in batch_img_metas])
+        others, best = real & (owners < 0), F.pad(overlaps, (0, 1)).amax(dim=2)
         background = others & (best <= self.background_iou)
         targets = (
             best[objects] if self.confidence_target == 'iou' else torch.ones_like(best[objects])

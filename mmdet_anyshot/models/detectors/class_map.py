@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample
-from mmdet.structures.bbox import scale_boxes
 from mmengine.config import ConfigDict
 from mmengine.structures import InstanceData
 from torch import Tensor
@@ -23,6 +22,7 @@ from mmdet_anyshot.models.detectors.class_map_lessons import Teacher, Training
 from mmdet_anyshot.models.layers.box_pooling import box_means
 from mmdet_anyshot.models.layers.class_maps import photo_logits
 from mmdet_anyshot.models.layers.class_table import StoredSplit
+from mmdet_anyshot.models.layers.photo_frame import in_own_size
 from mmdet_anyshot.models.layers.token_boxes import box_scores, settle_boxes
 from mmdet_anyshot.models.layers.token_grouping import grouped_boxes
 from mmdet_anyshot.models.layers.token_statistics import TokenStatistics
@@ -165,8 +165,13 @@ class ClassMapDetector(CheckedDetector):
         )
         yield from teacher.losses(tokens, maps, tags, sample)
 
-    def detect(self, grid: Tensor, wanted: Tensor | None = None) -> tuple[Tensor, ...]:
-        """One photo's boxes, scores and labels, best first, and its maps and photo logits."""
+    def detect(
+        self, grid: Tensor, wanted: Tensor | None = None, least_score: float = 0
+    ) -> tuple[Tensor, ...]:
+        """One photo's boxes, scores and labels, best first, and its maps and photo logits.
+
+        No box scores more than its class's presence, so ``least_score`` rules classes out early.
+        """
         cfg, (tokens, maps) = self.test_cfg, self._look(grid)
         logits = photo_logits(maps)
         if wanted is None:
@@ -175,11 +180,12 @@ class ClassMapDetector(CheckedDetector):
             top, places = logits[reported].topk(min(len(reported), cfg.max_classes))
             labels = reported[places[top >= top[0].clamp(max=cfg.least_logit)]]
             presence = logits.sigmoid().sqrt()
+            labels = labels[presence[labels] >= least_score]
         else:
             labels = wanted.nonzero()[:, 0]
             presence = torch.ones_like(logits)
-            if not len(labels):
-                return maps.new_zeros(0, 4), maps.new_zeros(0), labels, maps, logits
+        if not len(labels):
+            return maps.new_zeros(0, 4), maps.new_zeros(0), labels, maps, logits
         qualities, boxes = self.box_heads(tokens, maps[labels], labels)
         scores, best = box_scores(qualities, maps[labels]).topk(maps.shape[1] // 4 + 1)
         boxes = boxes.gather(1, best[..., None].expand(-1, -1, 4)).flatten(0, 1)
@@ -217,9 +223,10 @@ class ClassMapDetector(CheckedDetector):
         """Each sample also gets ``tag_scores``, (C,): how likely each class is in the photo."""
         results = []
         for grid, sample in zip(self.extract_feat(batch_inputs), batch_data_samples, strict=True):
-            boxes, scores, labels, maps, logits = self.detect(grid, sample.get('wanted'))
+            least = self.test_cfg.score_thr
+            boxes, scores, labels, maps, logits = self.detect(grid, sample.get('wanted'), least)
             found = InstanceData(bboxes=boxes, scores=scores, labels=labels)
-            found = found[scores >= self.test_cfg.score_thr]
+            found = found[scores >= least]
             maps, sample.tag_scores = maps.unflatten(1, grid.shape[:2]), logits.sigmoid()
             found.borrowed = self._borrowed(maps, found)
             if self.mask_head and self.test_cfg.get('masks', True):
@@ -227,6 +234,6 @@ class ClassMapDetector(CheckedDetector):
                     grid[:, :, -1], maps, found, sample.metainfo, rescale
                 )
             elif rescale:
-                found.bboxes = scale_boxes(found.bboxes, [1 / s for s in sample.scale_factor])
+                found.bboxes = in_own_size(found.bboxes, sample.metainfo)
             results.append(found)
         return self.add_pred_to_datasample(batch_data_samples, results)

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from mmdet.structures import DetDataSample
@@ -19,6 +19,7 @@ from mmdet_anyshot.models.layers.token_boxes import (
     token_box_losses,
     token_places,
 )
+from mmdet_anyshot.models.layers.token_views import TokenView
 
 _MINED_MAP_WEIGHT = 0.5
 _CONFUSABLE = -2.0  # an absent class with this logit shows the box head what to reject
@@ -39,6 +40,7 @@ class Training:
             few photos, the wall behind every sofa would explain the tags as well as the sofa.
         spare_lookalikes: In a partly boxed photo, tokens this similar to a box's are no background.
             Ten boxed cells would otherwise be learned apart from the thousands like them.
+        shrunk_share: How often the box head sees drawn boxes in a random ``TokenView``.
         classes_per_photo: How many of a photo's classes the box head runs on in a step.
     """
 
@@ -49,6 +51,7 @@ class Training:
     contrast: float = 0.0
     centre_prior: float = 0.0
     spare_lookalikes: float | None = None
+    shrunk_share: float = 0.0
     classes_per_photo: int = 2
 
 
@@ -95,6 +98,11 @@ class Lesson:
         typical = F.normalize(centrality(self.places, self.boxes).T @ units, dim=1)
         self.spared = (units @ typical.T > least_cosine).any(dim=1)
 
+    def seen_in(self, view: TokenView, places: Tensor) -> 'Lesson':
+        spared = None if self.spared is None else view.maps(self.spared[None].float())[0] > 0
+        boxes, ignored = view.boxes(self.boxes), view.boxes(self.ignored)
+        return replace(self, places=places, boxes=boxes, ignored=ignored, spared=spared)
+
     def map_loss(self, logits: Tensor) -> Tensor:
         closeness = centrality(self.places, torch.cat([self.boxes, self.ignored]))
         if not closeness.numel():
@@ -102,7 +110,8 @@ class Lesson:
         if self.spared is not None:
             counted = closeness.any(dim=1) | ~self.spared
             logits, closeness = logits[counted], closeness[counted]
-        loss = box_map_loss(logits, closeness, whole=self.whole or self.mined)
+        # Mined boxes are never whole: the map would shrink onto them, from a ship to its hull.
+        loss = box_map_loss(logits, closeness, whole=self.whole)
         return loss * (_MINED_MAP_WEIGHT if self.mined else 1)
 
     def box_losses(self, logits: Tensor, boxes: Tensor, class_map: Tensor) -> Tensor:
@@ -125,50 +134,65 @@ class Teacher:
     partly_boxed: set[int]
     stride: int
 
+    def _has_begun(self, share: float) -> bool:
+        hub = MessageHub.get_current_instance()
+        step = hub.get_info('iter', 0)
+        return step >= self.cfg.warm_steps and step / hub.get_info('max_iters', 1) >= share
+
+    def _tag_loss(self, maps: Tensor, tags: Tensor, places: Tensor) -> Tensor:
+        off_centre = (places / places.mean(dim=0) - 1).square().sum(dim=1)
+        handicap = self.cfg.centre_prior * off_centre * (tags == 1)[:, None]
+        return tag_loss(photo_logits(maps - handicap), tags)
+
+    def _rivals(self, maps: Tensor, tags: Tensor) -> list[int]:
+        """The absent class that the photo seems most to show, if it seems to show one."""
+        # A class that has taught the head no box must not teach it only "no".
+        labels = list(range(len(maps))) if self._has_begun(self.cfg.self_train_from) else self.boxed
+        logits = photo_logits(maps.detach()[labels]).masked_fill(tags[labels] != 0, -torch.inf)
+        return [labels[int(logits.argmax())]] if labels and logits.max() > _CONFUSABLE else []
+
+    def _box_losses(
+        self, tokens: Tensor, maps: Tensor, shown: list[Lesson], mined: set[int], teaches: bool
+    ) -> Iterator[tuple[str, Tensor]]:
+        """Runs the head on the ``shown`` lessons, and adds boxes to those that are ``mined``."""
+        chosen = torch.tensor([one.label for one in shown], device=maps.device)
+        cues = maps.detach()[chosen]
+        may_shrink = self.cfg.shrunk_share and not any(one.label in mined for one in shown)
+        if may_shrink and random.random() < self.cfg.shrunk_share:
+            view = TokenView.random(*tokens.shape[:2])
+            tokens, cues = view.grid(tokens), view.maps(cues)
+            shown = [one.seen_in(view, token_places(tokens)) for one in shown]
+        with torch.set_grad_enabled(teaches):
+            qualities, boxes = self.heads(tokens, cues, chosen)
+        for one, cue, quality, guesses in zip(shown, cues, qualities, boxes, strict=True):
+            if one.label in mined:
+                inside = clip_boxes_to_image(guesses, tokens.shape[:2])
+                one.mine(box_scores(quality, cue), inside, self.cfg.mined_share)
+            if not one.mined or self._has_begun(self.cfg.self_train_from):
+                terms = one.box_losses(quality, guesses, cue)
+                yield from zip(('loss_bbox', 'loss_quality'), terms, strict=True)
+
     def losses(
         self, tokens: Tensor, maps: Tensor, tags: Tensor, sample: DetDataSample
     ) -> Iterator[tuple[str, Tensor]]:
-        hub, logits, places = (
-            MessageHub.get_current_instance(),
-            photo_logits(maps),
-            token_places(tokens),
-        )
-        step = hub.get_info('iter', 0)
-        progress = step / hub.get_info('max_iters', 1) if step >= self.cfg.warm_steps else -1
-        mining, self_training = progress >= self.cfg.mine_from, progress >= self.cfg.self_train_from
-        judged = logits
-        if self.cfg.centre_prior:
-            off_centre = (places / places.mean(dim=0) - 1).square().sum(dim=1)
-            judged = photo_logits(maps - self.cfg.centre_prior * off_centre * (tags == 1)[:, None])
-        yield 'loss_tags', tag_loss(judged, tags)
+        cfg, places = self.cfg, token_places(tokens)
+        yield 'loss_tags', self._tag_loss(maps, tags, places)
 
         def lesson_of(label: int) -> Lesson:
             return Lesson.of(sample, label, places, self.stride, label not in self.partly_boxed)
 
         lessons = [lesson_of(label) for label in (tags == 1).nonzero()[:, 0].tolist()]
         for one in lessons:
-            if self.cfg.spare_lookalikes is not None and len(one.boxes) and not one.whole:
-                one.spare_lookalikes(tokens[:, :, -1].flatten(0, 1), self.cfg.spare_lookalikes)
-        mined = {one.label for one in lessons if mining and not one.whole} - set(self.boxed)
+            if cfg.spare_lookalikes is not None and len(one.boxes) and not one.whole:
+                one.spare_lookalikes(tokens[:, :, -1].flatten(0, 1), cfg.spare_lookalikes)
+        unboxed = {one.label for one in lessons if not one.whole} - set(self.boxed)
+        mined = unboxed if self._has_begun(cfg.mine_from) else set()
         shown = [one for one in lessons if len(one.boxes) or one.label in mined]
-        shown = random.sample(shown, min(len(shown), self.cfg.classes_per_photo))
-        teaches = self_training or any(len(one.boxes) for one in shown)
-        rivals = logits.detach().masked_fill(tags != 0, -torch.inf)
-        # A class that has taught the head no box must not teach it only "no".
-        labels = range(len(rivals)) if self_training else self.boxed
-        if teaches and labels and rivals[list(labels)].max() > _CONFUSABLE:
-            shown.append(lesson_of(labels[int(rivals[list(labels)].argmax())]))
+        shown = random.sample(shown, min(len(shown), cfg.classes_per_photo))
+        teaches = self._has_begun(cfg.self_train_from) or any(len(one.boxes) for one in shown)
+        if teaches:
+            shown += map(lesson_of, self._rivals(maps, tags))
         if shown:
-            chosen = torch.tensor([one.label for one in shown], device=maps.device)
-            cues = maps.detach()[chosen]
-            with torch.set_grad_enabled(teaches):
-                qualities, boxes = self.heads(tokens, cues, chosen)
-            for one, cue, quality, guesses in zip(shown, cues, qualities, boxes, strict=True):
-                if one.label in mined:
-                    inside = clip_boxes_to_image(guesses, tokens.shape[:2])
-                    one.mine(box_scores(quality, cue), inside, self.cfg.mined_share)
-                if self_training or not one.mined:
-                    terms = one.box_losses(quality, guesses, cue)
-                    yield from zip(('loss_bbox', 'loss_quality'), terms, strict=True)
+            yield from self._box_losses(tokens, maps, shown, mined, teaches)
         for one in lessons:
             yield 'loss_map', one.map_loss(maps[one.label])

@@ -4,9 +4,8 @@ Shapes: H x W tokens, D channels, N groups.
 """
 
 import numpy as np
+import scipy
 import torch
-from scipy.cluster.hierarchy import linkage
-from scipy.spatial.distance import squareform
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -31,7 +30,10 @@ def grouped_boxes(tokens: Tensor, least_tokens: int = 4) -> tuple[Tensor, Tensor
     distances = torch.addmm(
         1 + _COST_OF_A_STEP * torch.cdist(places, places), units, units.T, alpha=-1
     )
-    merges = linkage(squareform(distances.clamp(min=0).cpu().numpy(), checks=False), 'average')
+    merges = scipy.cluster.hierarchy.linkage(
+        scipy.spatial.distance.squareform(distances.clamp(min=0).cpu().numpy(), checks=False),
+        'average',
+    )
     pairs, formed, sizes = merges[:, :2].astype(int), merges[:, 2], merges[:, 3]
     boxes = torch.cat([places, places + 1], dim=1).tolist()
     for first, second in pairs.tolist():

@@ -1,6 +1,6 @@
 """Wires UniT's weak, box and mask heads to RoI features."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -15,13 +15,9 @@ from torch import Tensor, nn
 
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.models.layers.parts import demote_parts
+from mmdet_anyshot.models.roi_heads.roi_features import roi_features
 
 Features = Sequence[Tensor]
-
-
-def _pooled(extractor: Any, x: Features, rois: Tensor) -> Tensor:
-    # Stock extractors cast boxes to the features' type, and half precision moves them by pixels.
-    return extractor([level.float() for level in x[: extractor.num_inputs]], rois.float())
 
 
 @MODELS.register_module()
@@ -67,22 +63,26 @@ class UniTRoIHead(StandardRoIHead):
         if self.with_mask:
             self.mask_head.start_finetuning()
 
-    def _shared(self, pooled: Tensor, own_copy: nn.Module | None = None) -> Tensor:
-        head = own_copy or getattr(self, 'shared_head', None)
-        return pooled if head is None else head(pooled)
+    @property
+    def _res5(self) -> nn.Module | None:
+        return getattr(self, 'shared_head', None)
 
-    def _weak_z(self, x: Features, rois: Tensor, pooled: Tensor | None = None) -> Tensor:
-        if self.weak_roi_extractor or pooled is None:
-            pooled = _pooled(self.weak_roi_extractor or self.bbox_roi_extractor, x, rois)
-        return self.bbox_head.embed(self._shared(pooled, self.weak_shared_head))
+    def _z(self, features: Iterable[Tensor]) -> Tensor:
+        return torch.cat([self.bbox_head.embed(some) for some in features])
+
+    def _weak_z(self, x: Features, rois: Tensor) -> Tensor:
+        extractor = self.weak_roi_extractor or self.bbox_roi_extractor
+        return self._z(roi_features(extractor, self.weak_shared_head or self._res5, x, rois))
 
     def _bbox_forward(self, x: Features, rois: Tensor) -> dict:
-        pooled = _pooled(self.bbox_roi_extractor, x, rois)
-        features = self._shared(pooled)
-        z = self.bbox_head.embed(features)
+        parts: Iterable[Tensor] = roi_features(self.bbox_roi_extractor, self._res5, x, rois)
+        features = None
+        if self.training and self.with_mask and self.share_roi_extractor:
+            parts = [features := torch.cat(list(parts))]
+        z = self._z(parts)
         with torch.no_grad():
             apart = self.weak_shared_head or self.weak_roi_extractor
-            weak_logits = self.weak_head(self._weak_z(x, rois, pooled) if apart else z)
+            weak_logits = self.weak_head(self._weak_z(x, rois) if apart else z)
         logits, offsets = self.bbox_head(z, weak_logits)
         return dict(
             cls_score=logits, bbox_pred=offsets, bbox_feats=features, weak_logits=weak_logits
@@ -97,8 +97,8 @@ class UniTRoIHead(StandardRoIHead):
         return self.weak_head.loss(z, best, photos)
 
     def _mask_features(self, x: Features, rois: Tensor) -> Tensor:
-        pooled = _pooled(self.mask_roi_extractor, x, rois)
-        return self._shared(pooled) if self.share_roi_extractor else pooled
+        head = self._res5 if self.share_roi_extractor else None
+        return torch.cat(list(roi_features(self.mask_roi_extractor, head, x, rois)))
 
     def mask_loss(
         self, x: Features, sampling_results: list, bbox_feats: Tensor, batch_gt_instances: list

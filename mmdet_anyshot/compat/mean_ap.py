@@ -1,0 +1,13 @@
+"""MMDetection's ``eval_map``, within this process."""
+
+from multiprocessing.pool import ThreadPool
+from typing import Any
+from unittest import mock
+
+from mmdet.evaluation.functional import mean_ap
+
+
+def eval_map(*args: Any, **kwargs: Any) -> tuple[float, list[dict]]:
+    """Where workers are spawned, as on macOS, they cannot import MMDetection, and it would hang."""
+    with mock.patch.object(mean_ap, 'Pool', ThreadPool):
+        return mean_ap.eval_map(*args, **kwargs, nproc=1)

@@ -1,0 +1,76 @@
+"""The short cut through RoIAlign and res5, against the stock modules that it stands for."""
+
+import pytest
+import torch
+import torchvision
+from mmcv.ops import RoIAlign
+from mmdet.registry import MODELS
+
+from mmdet_anyshot.models.layers.sparse_roi_align import sparse_roi_align
+from mmdet_anyshot.models.roi_heads.roi_features import roi_features
+
+
+def random_rois(count, seed):
+    """In two photos of about 200 x 150 pixels: tiny, huge, partly outside, and with no area."""
+    draw = torch.Generator().manual_seed(seed)
+    corners = torch.rand(count, 2, generator=draw) * 260 - 50
+    sizes = torch.rand(count, 2, generator=draw) ** 3 * 400
+    sizes[0] = 0
+    photos = torch.randint(2, (count, 1), generator=draw)
+    return torch.cat([photos, corners, corners + sizes], dim=1)
+
+
+@pytest.mark.parametrize('samples', [0, 2])
+@pytest.mark.parametrize('step', [1, 2])
+@pytest.mark.parametrize('seed', range(3))
+def test_sparse_roi_align_is_torchvisions(samples, step, seed):
+    level = torch.randn(2, 3, 19, 25, generator=torch.Generator().manual_seed(seed))
+    rois, layer = random_rois(60, seed), RoIAlign((6, 5), 1 / 8, samples)
+    expected = torchvision.ops.roi_align(level, rois, (6, 5), 1 / 8, samples, aligned=True)
+    found = sparse_roi_align(level.permute(0, 2, 3, 1), rois, layer, step)
+    torch.testing.assert_close(found, expected[..., ::step, ::step], atol=1e-4, rtol=0)
+
+
+def test_rois_that_all_miss_the_map_give_zeros():
+    rois = torch.tensor([[0.0, 900, 900, 950, 950]])
+    found = sparse_roi_align(torch.ones(1, 4, 4, 3), rois, RoIAlign(2))
+    assert torch.equal(found, torch.zeros(1, 3, 2, 2))
+
+
+def stock_modules(**settings):
+    torch.manual_seed(0)
+    extractor = dict(
+        type='SingleRoIExtractor',
+        roi_layer=dict(type='RoIAlign', output_size=6, sampling_ratio=0),
+        out_channels=256,
+        featmap_strides=[16],
+    )
+    head = MODELS.build(dict(type='ResLayer', depth=50, stage=1, **settings))
+    for name, values in head.state_dict().items():
+        if values.dim() == 1:
+            values.uniform_(*((0.5, 1.5) if name.endswith(('weight', 'var')) else (-0.3, 0.3)))
+    head.train()
+    return MODELS.build(extractor), head
+
+
+@pytest.mark.parametrize(
+    ('settings', 'short_cut'),
+    [
+        (dict(style='pytorch'), True),
+        (dict(style='caffe'), True),
+        (dict(stride=1, dilation=2), True),
+        (dict(norm_eval=False), False),
+        (dict(norm_cfg=dict(type='GN', num_groups=4)), False),
+    ],
+)
+def test_features_and_gradients_are_those_of_the_stock_modules(settings, short_cut):
+    extractor, head = stock_modules(**settings)
+    level, rois = torch.randn(2, 256, 10, 13, requires_grad=True), random_rois(70, 0)
+    expected = head(extractor([level], rois))
+    parts = list(roi_features(extractor, head, [level], rois))
+    assert (len(parts) > 1) == short_cut
+    torch.testing.assert_close(torch.cat(parts), expected, atol=1e-4, rtol=1e-4)
+    inputs = [level, *head.parameters()]
+    slopes = (torch.autograd.grad(y.square().sum(), inputs) for y in (torch.cat(parts), expected))
+    for found, wanted in zip(*slopes, strict=True):
+        assert (found - wanted).norm() <= 2e-3 * wanted.norm()
