@@ -14,7 +14,9 @@ class PhotoListPreprocessor(BaseDataPreprocessor):
 
     def forward(self, data: dict, training: bool = False) -> dict:
         photos = [photo.flip(0) for photo in data['inputs']]  # pipelines load BGR
-        samples = self.cast_data(data['data_samples'])
+        samples = data['data_samples']
+        if self.device.type != 'cpu':  # casting copies every field, even to where it is
+            samples = self.cast_data(samples)
         padded = tuple(max(photo.shape[axis] for photo in photos) for axis in (1, 2))
         for sample, photo in zip(samples, photos, strict=True):
             sample.set_metainfo({'batch_input_shape': padded, 'pad_shape': tuple(photo.shape[1:])})

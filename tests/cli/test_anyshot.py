@@ -21,6 +21,7 @@ from mmdet_anyshot.cli.command import main
 from mmdet_anyshot.compat.loop import ResumableIterLoop
 from mmdet_anyshot.engine.saved_model import SHIPPED_BASE
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.models.backbones import FrozenDINOv2
 
 PORTRAIT = get_sample_data('grace_hopper.jpg', asfileobj=False)
 
@@ -175,6 +176,18 @@ def test_folders_with_a_bad_photo_and_odd_names(base, scenes, tmp_path, capsys):
 
 
 @pytest.mark.usefixtures('few_steps')
+def test_a_fit_shows_each_photo_to_the_backbone_once(
+    base, scenes, tmp_path, monkeypatch, few_steps
+):
+    (folder := tmp_path / 'photos' / 'star').mkdir(parents=True)
+    for name in ('0001.png', '0002.png'):  # this size, once resized, would round to yet another
+        Image.open(scenes / 'train' / name).resize((228, 128)).save(folder / name)
+    seen, compute = [], FrozenDINOv2.compute
+    monkeypatch.setattr(FrozenDINOv2, 'compute', lambda *given: seen.append(1) or compute(*given))
+    anyshot.fit(folder.parent, base=base, out=tmp_path / 'model')
+    assert len(seen) == 2
+
+
 def test_an_interrupted_fit_carries_on_to_the_same_model(
     base, stars, scenes, tmp_path, monkeypatch
 ):

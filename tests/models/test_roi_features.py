@@ -7,6 +7,7 @@ from mmcv.ops import RoIAlign
 from mmdet.registry import MODELS
 
 from mmdet_anyshot.models.layers.sparse_roi_align import sparse_roi_align
+from mmdet_anyshot.models.layers.winograd import WinogradConv
 from mmdet_anyshot.models.roi_heads.roi_features import roi_features
 
 
@@ -37,6 +38,14 @@ def test_rois_that_all_miss_the_map_give_zeros():
     assert torch.equal(found, torch.zeros(1, 3, 2, 2))
 
 
+@pytest.mark.parametrize('size', [(7, 7), (1, 2), (5, 14)])
+def test_winograd_is_the_plain_convolution(size):
+    torch.manual_seed(0)
+    x, weight, bias = torch.randn(3, 64, *size), torch.randn(5, 64, 3, 3) / 24, torch.randn(5)
+    expected = torch.nn.functional.conv2d(x, weight, bias, padding=1)
+    torch.testing.assert_close(WinogradConv(weight, bias, size)(x), expected, atol=5e-5, rtol=0)
+
+
 def stock_modules(**settings):
     torch.manual_seed(0)
     extractor = dict(
@@ -63,9 +72,10 @@ def stock_modules(**settings):
         (dict(norm_cfg=dict(type='GN', num_groups=4)), False),
     ],
 )
-def test_features_and_gradients_are_those_of_the_stock_modules(settings, short_cut):
+def test_features_and_gradients_are_those_of_the_stock_modules(settings, short_cut, monkeypatch):
+    monkeypatch.setattr(f'{roi_features.__module__}._ROIS_AT_ONCE_ON_CPU', 8)
     extractor, head = stock_modules(**settings)
-    level, rois = torch.randn(2, 256, 10, 13, requires_grad=True), random_rois(70, 0)
+    level, rois = torch.randn(2, 256, 10, 13, requires_grad=True), random_rois(20, 0)
     expected = head(extractor([level], rois))
     parts = list(roi_features(extractor, head, [level], rois))
     assert (len(parts) > 1) == short_cut

@@ -93,13 +93,17 @@ def zsyolo(photos: Sequence[Path], config: str, scratch: Path) -> dict[str, floa
 
     def network() -> None:
         *maps, _ = head(model.extract_feat(batch['inputs']))
-        sum(output.sum() for output in maps).backward()
+        torch.autograd.backward([output.sum() for output in maps])
 
     *maps, grids = head(model.extract_feat(batch['inputs']))
     maps = [output.detach().requires_grad_() for output in maps]
+
+    def loss() -> None:
+        torch.autograd.backward(list(head.loss_by_feat(*maps, grids, truths, metas).values()))
+
     jobs = {
         'forward and backward': network,
-        'loss': lambda: sum(head.loss_by_feat(*maps, grids, truths, metas).values()).backward(),
+        'loss': loss,
         'decoding': lambda: head.predict_by_feat(*maps, grids, metas),
     }
     return {name: _seconds(job, repeats=3) for name, job in jobs.items()}

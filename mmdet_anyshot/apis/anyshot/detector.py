@@ -32,7 +32,8 @@ def pixels_needed(pipeline: Sequence[dict]) -> int:
 def as_loaded(image: Image.Image) -> dict:
     """What ``LoadImageFromFile`` would hand on."""
     pixels = cv2.cvtColor(np.asarray(image), cv2.COLOR_RGB2BGR)
-    return dict(img=pixels, img_shape=pixels.shape[:2], ori_shape=pixels.shape[:2], img_path='')
+    shape = pixels.shape[:2]
+    return dict(img=pixels, img_shape=shape, ori_shape=shape, scale_factor=(1.0, 1.0), img_path='')
 
 
 def _outlines(mask: torch.Tensor, zoom: np.ndarray) -> list[list[float]]:

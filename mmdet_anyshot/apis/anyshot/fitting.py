@@ -13,7 +13,7 @@ from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.apis.anyshot.findings import class_findings, tag_scores
 from mmdet_anyshot.apis.anyshot.fit_plan import FitPlan, held_back, recipe
 from mmdet_anyshot.apis.anyshot.outputs import checked_output
-from mmdet_anyshot.apis.anyshot.shrinking import shrink_photos
+from mmdet_anyshot.apis.anyshot.shrinking import detector_of_shrunk, shrink_photos
 from mmdet_anyshot.apis.training import finish_stage
 from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.datasets.tags import PRESENT
@@ -101,8 +101,8 @@ def fit(
         plan = FitPlan.of(cfg, start, _shown_classes(collection, photos, notes), photos, scratch)
         held = held_back(photos, seed)
         trial = finish_stage(plan.trial(photos, held, seed))
-        scores = tag_scores(Detector(trial), photos, plan.labels)
-        detector = Detector(finish_stage(plan.final(photos, trial, seed)))
+        scores = tag_scores(detector_of_shrunk(trial), photos, plan.labels)
+        detector = detector_of_shrunk(finish_stage(plan.final(photos, trial, seed)))
         findings = class_findings(plan, detector, photos, held, scores)
         if plan.kept:
             notes.append(f'The base has {quoted(plan.kept)} already, and keeps that unchanged.')

@@ -14,10 +14,17 @@ from mmengine.registry import init_default_scope
 from PIL import Image
 
 from mmdet_anyshot.apis.anyshot.detecting import readable_photos
-from mmdet_anyshot.apis.anyshot.detector import as_loaded, pixels_needed
+from mmdet_anyshot.apis.anyshot.detector import Detector, as_loaded, pixels_needed
 from mmdet_anyshot.datasets.user.collection import Collection, LabelledPhoto
 from mmdet_anyshot.engine.saved_model import Description
 from mmdet_anyshot.files import atomic_path
+
+
+def detector_of_shrunk(checkpoint: Path) -> Detector:
+    """Resizing again could round to another size, whose features are not cached."""
+    detector = Detector(checkpoint)
+    detector.pipeline = Compose(detector.description.pipeline[-1:])
+    return detector
 
 
 def shrink_photos(collection: Collection, cfg: Config, folder: Path) -> list[LabelledPhoto]:

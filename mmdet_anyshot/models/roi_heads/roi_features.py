@@ -4,18 +4,20 @@ RoIAlign is linear, so the 1x1 convolutions that open res5 can run once on the w
 once for each RoI. The stock modules still own the weights.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from mmcv.ops import RoIAlign
 from mmdet.models import SingleRoIExtractor
 from mmdet.models.backbones.resnet import Bottleneck
 from mmdet.models.roi_heads.shared_heads import ResLayer
-from torch import Tensor, channels_last, nn
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmdet_anyshot.models.layers.sparse_roi_align import sparse_roi_align
+from mmdet_anyshot.models.layers.winograd import WinogradConv
 
 _ROIS_AT_ONCE_ON_CPU = 64  # so that the activations stay in the processor's cache
 
@@ -31,26 +33,36 @@ class _FoldedConv:
     @classmethod
     def of(cls, conv: nn.Conv2d, norm: Any) -> '_FoldedConv':
         scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
-        weight = (conv.weight * scale[:, None, None, None]).contiguous(memory_format=channels_last)
+        weight = (conv.weight * scale[:, None, None, None]).contiguous(
+            memory_format=torch.channels_last
+        )
         return cls(conv, weight, norm.bias - norm.running_mean * scale)
 
     def __call__(self, x: Tensor) -> Tensor:
         conv = self.conv
         return F.conv2d(x, self.weight, self.bias, conv.stride, conv.padding, conv.dilation)
 
+    def for_maps_like(self, x: Tensor) -> Callable[[Tensor], Tensor]:
+        """The fastest form of a 3x3 convolution. Winograd's needs the digits of float32."""
+        if x.is_cpu and x.dtype == torch.float32 and self.conv.dilation == (1, 1):
+            return WinogradConv(self.weight, self.bias, (x.shape[2], x.shape[3]))
+        return self
+
     def on_map(self, level: Tensor) -> Tensor:
         """(B, H, W, D), before the bias: off the map, RoIAlign's weights do not add up to 1."""
         return F.linear(level.permute(0, 2, 3, 1), self.weight.flatten(1)).float()
 
     def on_rois(self, grids: Tensor, rois: Tensor, layer: RoIAlign) -> Tensor:
-        return sparse_roi_align(grids, rois, layer, self.conv.stride[0]) + self.bias[:, None, None]
+        bins = sparse_roi_align(grids, rois, layer, self.conv.stride[0])
+        return bins.add_(self.bias[:, None, None])
 
 
 def _plain_blocks(extractor: Any, head: Any) -> list[Bottleneck]:
     """The blocks of res5, if the short cut gives exactly what these modules would."""
     if type(extractor) is not SingleRoIExtractor or type(head) is not ResLayer:
         return []
-    (layer, *other_levels), blocks = extractor.roi_layers, list(*head.children())
+    layer, *other_levels = extractor.roi_layers
+    blocks = list(getattr(head, f'layer{head.stage + 1}'))
     averages = type(layer) is RoIAlign and layer.aligned and layer.pool_mode == 'avg'
     plain = all(
         type(block) is Bottleneck
@@ -70,10 +82,12 @@ def _res5(level: Tensor, rois: Tensor, layer: RoIAlign, blocks: list) -> Iterato
     )
     shortcut = _FoldedConv.of(*blocks[0].downsample)
     opened, passed = opening.on_map(level), shortcut.on_map(level)
+    spatials: list[Callable[[Tensor], Tensor]] = []
     for some in rois.split(_ROIS_AT_ONCE_ON_CPU if rois.is_cpu else len(rois)):
         x = rest[1](rest[0](opening.on_rois(opened, some, layer).relu_()).relu_())
         x = x.add_(shortcut.on_rois(passed, some, layer)).relu_()
-        for narrow, spatial, widen in later:
+        spatials = spatials or [convs[1].for_maps_like(x) for convs in later]
+        for (narrow, _, widen), spatial in zip(later, spatials, strict=True):
             x = widen(spatial(narrow(x).relu_()).relu_()).add_(x).relu_()
         yield x
 
