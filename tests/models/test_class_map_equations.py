@@ -83,12 +83,12 @@ def test_lone_boxes_parts_and_groups_lose_score():
         torch.tensor([1, 0.5, 0.5, 0.25, 0.1]),
     )
     kept, settled = token_boxes.settle_boxes(boxes, scores, torch.tensor([0, 0, 0, 0, 1]), 0.6, 1.0)
-    best, second = 0.6**0.3, 0.5 * (1 / 3) ** 0.3
+    best, second = 0.6**0.6, 0.5 * (1 / 3) ** 0.6
     expected = [
         best,
-        second * (1 - best) * (1 - 0.7 * best / 16),
-        0.25 * 0.2**0.3 * (1 - best / 16) * (1 - 0.7 * best),
-        0.1 * (1 / 11) ** 0.3,
+        second * (1 - best) * (1 - best / 16),
+        0.25 * 0.2**0.6 * (1 - best / 16) * (1 - best),
+        0.1 * (1 / 11) ** 0.6,
     ]
     assert kept.tolist() == [0, 2, 3, 4] and settled.tolist() == approx(expected)
 

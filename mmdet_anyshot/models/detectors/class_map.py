@@ -29,6 +29,8 @@ from mmdet_anyshot.models.layers.token_statistics import TokenStatistics
 
 STAGES = ('base', 'finetune', 'masks')
 _PROPOSED_DETECTIONS = 30
+_PRESENCE_POWER = 0.25
+_MAP_MARGIN = 1.0  # logits; mining needs none, as it knows that the class is there
 
 
 @MODELS.register_module()
@@ -179,7 +181,7 @@ class ClassMapDetector(CheckedDetector):
             reported = torch.tensor(list(reported), device=maps.device)
             top, places = logits[reported].topk(min(len(reported), cfg.max_classes))
             labels = reported[places[top >= top[0].clamp(max=cfg.least_logit)]]
-            presence = logits.sigmoid().sqrt()
+            presence = logits.sigmoid() ** _PRESENCE_POWER
             labels = labels[presence[labels] >= least_score]
         else:
             labels = wanted.nonzero()[:, 0]
@@ -187,7 +189,9 @@ class ClassMapDetector(CheckedDetector):
         if not len(labels):
             return maps.new_zeros(0, 4), maps.new_zeros(0), labels, maps, logits
         qualities, boxes = self.box_heads(tokens, maps[labels], labels)
-        scores, best = box_scores(qualities, maps[labels]).topk(maps.shape[1] // 4 + 1)
+        scores, best = box_scores(qualities, maps[labels] - _MAP_MARGIN).topk(
+            maps.shape[1] // 4 + 1
+        )
         boxes = boxes.gather(1, best[..., None].expand(-1, -1, 4)).flatten(0, 1)
         boxes = clip_boxes_to_image(boxes, grid.shape[:2])
         scores, labels = scores.flatten(), labels[:, None].expand_as(best).flatten()

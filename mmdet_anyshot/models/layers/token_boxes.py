@@ -92,11 +92,11 @@ def settle_boxes(
     kept = batched_nms(boxes, scores, classes, iou_threshold)
     agrees = (box_iou(boxes[kept], boxes) > 0.6) & (classes[kept][:, None] == classes)
     support = agrees.to(scores.dtype) @ scores
-    scores, order = (scores[kept] * (support / (support + 1)) ** 0.3).sort(descending=True)
+    scores, order = (scores[kept] * (support / (support + 1)) ** 0.6).sort(descending=True)
     kept = kept[order]
     boxes, classes = boxes[kept], classes[kept]
     sides = boxes[:, None, 2:].minimum(boxes[:, 2:]) - boxes[:, None, :2].maximum(boxes[:, :2])
     inside = (sides.clamp(min=0).prod(dim=2) / box_area(boxes)[:, None]).square()
     better = (scores * (classes[:, None] == classes)).tril(diagonal=-1)
     part, group = (F.pad(share * better, (0, 1)).amax(dim=1) for share in (inside, inside.T))
-    return kept, scores * (1 - demote * part) * (1 - 0.7 * demote * group)
+    return kept, scores * (1 - demote * part) * (1 - demote * group)
