@@ -23,7 +23,8 @@ _SEARCH_SIDE = 500  # the method was tuned at this size, and its time grows fast
 
 def selective_search(photo: str) -> Proposals:
     """Uijlings et al.'s fast mode, by OpenCV. It ranks without scores, so these are 1 / rank."""
-    if not hasattr(cv2, 'ximgproc'):
+    # Another build, installed over the contrib one, leaves `ximgproc` there but empty.
+    if not hasattr(getattr(cv2, 'ximgproc', None), 'segmentation'):
         raise AnyShotError(
             "Selective Search is in OpenCV's contrib build: pip uninstall -y opencv-python && "
             'pip install --force-reinstall opencv-contrib-python-headless'

@@ -176,9 +176,7 @@ def test_folders_with_a_bad_photo_and_odd_names(base, scenes, tmp_path, capsys):
 
 
 @pytest.mark.usefixtures('few_steps')
-def test_a_fit_shows_each_photo_to_the_backbone_once(
-    base, scenes, tmp_path, monkeypatch, few_steps
-):
+def test_a_fit_shows_each_photo_to_the_backbone_once(base, scenes, tmp_path, monkeypatch):
     (folder := tmp_path / 'photos' / 'star').mkdir(parents=True)
     for name in ('0001.png', '0002.png'):  # this size, once resized, would round to yet another
         Image.open(scenes / 'train' / name).resize((228, 128)).save(folder / name)
@@ -188,6 +186,7 @@ def test_a_fit_shows_each_photo_to_the_backbone_once(
     assert len(seen) == 2
 
 
+@pytest.mark.usefixtures('few_steps')
 def test_an_interrupted_fit_carries_on_to_the_same_model(
     base, stars, scenes, tmp_path, monkeypatch
 ):

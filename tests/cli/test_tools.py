@@ -14,6 +14,7 @@ from torchvision.ops import box_iou
 from mmdet_anyshot.apis import load_config
 from mmdet_anyshot.cli import energy, name_objects, plot, proposals, test, train
 from mmdet_anyshot.datasets.proposals import selective_search
+from mmdet_anyshot.errors import AnyShotError
 
 
 def run(tool, *args):
@@ -193,6 +194,12 @@ def test_mcg_files_are_imported(precomputed, tmp_path):
         [5, 4, 80, 70],
         [1, 0, 40, 30],
     ]
+
+
+def test_a_half_replaced_opencv_says_what_to_install(monkeypatch):
+    monkeypatch.setattr(cv2, 'ximgproc', object(), raising=False)
+    with pytest.raises(AnyShotError, match='opencv-contrib-python-headless'):
+        selective_search('photo.png')
 
 
 @pytest.mark.skipif(not hasattr(cv2, 'ximgproc'), reason="OpenCV's contrib build is absent")
