@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mmdet_anyshot.classes.names import name_key, quoted
+from mmdet_anyshot.collector import collector_paused
 from mmdet_anyshot.datasets.tags import ABSENT, PRESENT, UNKNOWN
 from mmdet_anyshot.datasets.user.box_files import read_boxes
 from mmdet_anyshot.datasets.user.labels import Box, Labels
@@ -56,6 +57,7 @@ def _tag_row(labels: Labels, photo: str, tagged: set[int], boxed: set[int]) -> n
     return row
 
 
+@collector_paused()
 def read_collection(
     images: str | Path, tags: str | Path | None = None, boxes: str | Path | None = None
 ) -> Collection:

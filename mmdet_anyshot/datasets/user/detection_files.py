@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
+from mmdet_anyshot.collector import collector_paused
 from mmdet_anyshot.files import atomic_path
 
 
@@ -31,6 +32,7 @@ class PhotoDetections:
     detections: list[Detection]
 
 
+@collector_paused()
 def write_coco(out: Path, classes: Sequence[str], photos: Sequence[PhotoDetections]) -> None:
     ids = {name: number for number, name in enumerate(classes, start=1)}
     images: list[dict] = []

@@ -68,8 +68,8 @@ def _rows(path: Path) -> list[Row]:
             line = reader.line_num + 1
     except csv.Error as error:
         raise AnyShotError(f'{path}, line {line}: {error}. Look for an unclosed quote.') from error
-    for place, cells in rows:
-        if text.count('"') % 2 and any('\n' in cell for cell in cells):
+    for place, cells in rows if text.count('"') % 2 else ():
+        if any('\n' in cell for cell in cells):
             raise AnyShotError(f'{place}: a quote is not closed. Close or remove it.')
     rows = [(place, cells) for place, cells in rows if any(cells)]
     return rows[

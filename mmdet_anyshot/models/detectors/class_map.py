@@ -189,9 +189,8 @@ class ClassMapDetector(CheckedDetector):
         if not len(labels):
             return maps.new_zeros(0, 4), maps.new_zeros(0), labels, maps, logits
         qualities, boxes = self.box_heads(tokens, maps[labels], labels)
-        scores, best = box_scores(qualities, maps[labels] - _MAP_MARGIN).topk(
-            maps.shape[1] // 4 + 1
-        )
+        scores = box_scores(qualities, maps[labels] - _MAP_MARGIN)
+        scores, best = scores.topk(maps.shape[1] // 4 + 1)
         boxes = boxes.gather(1, best[..., None].expand(-1, -1, 4)).flatten(0, 1)
         boxes = clip_boxes_to_image(boxes, grid.shape[:2])
         scores, labels = scores.flatten(), labels[:, None].expand_as(best).flatten()
