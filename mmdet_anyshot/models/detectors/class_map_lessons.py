@@ -140,9 +140,10 @@ class Teacher:
         return step >= self.cfg.warm_steps and step / hub.get_info('max_iters', 1) >= share
 
     def _tag_loss(self, maps: Tensor, tags: Tensor, places: Tensor) -> Tensor:
-        off_centre = (places / places.mean(dim=0) - 1).square().sum(dim=1)
-        handicap = self.cfg.centre_prior * off_centre * (tags == 1)[:, None]
-        return tag_loss(photo_logits(maps - handicap), tags)
+        if self.cfg.centre_prior:
+            off_centre = (places / places.mean(dim=0) - 1).square().sum(dim=1)
+            maps = maps - self.cfg.centre_prior * off_centre * (tags == 1)[:, None]
+        return tag_loss(photo_logits(maps), tags)
 
     def _rivals(self, maps: Tensor, tags: Tensor) -> list[int]:
         """The absent class that the photo seems most to show, if it seems to show one."""
@@ -161,7 +162,8 @@ class Teacher:
         if may_shrink and random.random() < self.cfg.shrunk_share:
             view = TokenView.random(*tokens.shape[:2])
             tokens, cues = view.grid(tokens), view.maps(cues)
-            shown = [one.seen_in(view, token_places(tokens)) for one in shown]
+            places = token_places(tokens)
+            shown = [one.seen_in(view, places) for one in shown]
         with torch.set_grad_enabled(teaches):
             qualities, boxes = self.heads(tokens, cues, chosen)
         for one, cue, quality, guesses in zip(shown, cues, qualities, boxes, strict=True):
