@@ -26,7 +26,7 @@ base: $(READY)
 	$(BIN)/python tools/build_base.py
 
 check-slurm check-installs check-scale: check-%: $(READY)
-	$(BIN)/python -m pytest -m system tests/system/test_$*.py
+	$(BIN)/python -m pytest -o faulthandler_timeout=0 -m system tests/system/test_$*.py
 
 check-crashes: $(READY)
-	$(BIN)/python -m pytest -m '' tests/apis/test_crashes.py
+	$(BIN)/python -m pytest -o faulthandler_timeout=0 -m '' tests/apis/test_crashes.py

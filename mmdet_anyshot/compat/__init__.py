@@ -23,8 +23,9 @@ def _require_stack() -> None:
 def prepare_stack() -> None:
     """Make stock MMDetection work on current PyTorch. A stack that works is left alone."""
     _require_stack()
-    from mmdet_anyshot.compat import checkpoints, ops, packages
+    from mmdet_anyshot.compat import checkpoints, openmp, ops, packages
 
+    openmp.keep_thread_teams_whole()
     ops.supply_missing_ops()
     packages.find_packages_without_pkg_resources()
     checkpoints.register_loaders()

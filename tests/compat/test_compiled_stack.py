@@ -50,8 +50,9 @@ print(json.dumps(dict(
 
 def run(*command):
     environment = {**os.environ, 'CUDA_VISIBLE_DEVICES': ''}
+    words = list(map(str, command))
     done = subprocess.run(
-        list(map(str, command)), cwd=ROOT, env=environment, capture_output=True, text=True
+        words, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=600
     )
     assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-2000:]
     return done.stdout

@@ -1,3 +1,4 @@
+import ctypes
 import os
 import sys
 
@@ -8,6 +9,7 @@ import torch
 from mmengine.logging import HistoryBuffer
 from mmengine.runner.checkpoint import CheckpointLoader
 
+from mmdet_anyshot.compat import prepare_stack
 from mmdet_anyshot.compat.checkpoints import STRICT_TORCH, read_checkpoint
 from mmdet_anyshot.errors import AnyShotError
 
@@ -33,6 +35,15 @@ def test_roi_align_and_its_gradient():
 def test_other_ops_say_that_they_need_full_mmcv():
     with pytest.raises(RuntimeError, match="'softnms' needs full mmcv"):
         mmcv.ops.soft_nms(torch.zeros(1, 4), torch.ones(1))
+
+
+@pytest.mark.skipif(sys.platform != 'linux', reason="it reads the settings of Linux's OpenMP")
+def test_a_busy_machine_cannot_take_threads_from_a_convolution():
+    openmp = ctypes.CDLL(torch._C.__file__)
+    assert openmp.omp_get_dynamic() == 0
+    openmp.omp_set_dynamic(1)
+    prepare_stack()
+    assert openmp.omp_get_dynamic() == 0
 
 
 class Trap:
