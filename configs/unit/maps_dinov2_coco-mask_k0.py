@@ -4,13 +4,7 @@ model = dict(
     mask_head=dict(
         type='MapMaskHead',
         extractor=dict(type='TokenMaskExtractor'),
-        head=dict(
-            type='SimilarityTransferMaskHead',
-            in_channels=12,
-            num_convs=3,
-            conv_out_channels=32,
-            predictor_cfg=dict(type='CommonPlusClassLinear', per_class=1),
-        ),
+        head=dict(**_base_.mask_head, in_channels=12),
     )
 )
 train_dataloader = _base_.train_dataloader

@@ -16,22 +16,9 @@ model = dict(
         bbox_head=dict(in_channels=4096, split=split),
     ),
 )
-load, annotations, resize, flip, pack = _base_.train_pipeline
-proposals = dict(type='LoadProposals', num_max_proposals=5000)
-train_pipeline = [
-    load,
-    proposals,
-    annotations,
-    dict(type='ProposalBroadcaster', transforms=[resize, flip]),
-    pack,
-]
-test_pipeline = [
-    load,
-    proposals,
-    dict(type='ProposalBroadcaster', transforms=[_base_.test_pipeline[1]]),
-    annotations,
-    pack,
-]
+train_pipeline = _base_.train_pipeline_with_proposals
+test_pipeline = _base_.test_pipeline_with_proposals
+train_pipeline[1].num_max_proposals = test_pipeline[1].num_max_proposals = 5000
 train_dataloader = dict(
     dataset=dict(
         split=split,

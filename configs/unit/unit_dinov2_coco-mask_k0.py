@@ -3,13 +3,7 @@ _base_ = 'unit_dinov2_coco_k0.py'
 model = dict(
     roi_head=dict(
         mask_roi_extractor=dict(type='TokenMaskExtractor'),
-        mask_head=dict(
-            type='SimilarityTransferMaskHead',
-            in_channels=10,
-            num_convs=3,
-            conv_out_channels=32,
-            predictor_cfg=dict(type='CommonPlusClassLinear', per_class=1),
-        ),
+        mask_head=dict(**_base_.mask_head, in_channels=10),
     ),
     train_cfg=dict(rcnn=dict(mask_size=28)),
     test_cfg=dict(rcnn=dict(mask_thr_binary=0.5)),

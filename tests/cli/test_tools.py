@@ -202,7 +202,10 @@ def test_a_half_replaced_opencv_says_what_to_install(monkeypatch):
         selective_search('photo.png')
 
 
-@pytest.mark.skipif(not hasattr(cv2, 'ximgproc'), reason="OpenCV's contrib build is absent")
+@pytest.mark.skipif(
+    not hasattr(getattr(cv2, 'ximgproc', None), 'segmentation'),
+    reason="OpenCV's contrib build is absent",
+)
 def test_selective_search_finds_an_object_in_the_photos_own_pixels(tmp_path):
     pixels = np.zeros((200, 1000, 3), np.uint8)
     pixels[40:160, 600:800] = (255, 0, 0)

@@ -5,6 +5,13 @@ model = dict(
         type='FrozenDINOv2', model_name='facebook/dinov2-small', cache=dict(type='FeatureCache')
     ),
 )
+# For the configs with masks, which add `in_channels`.
+mask_head = dict(
+    type='SimilarityTransferMaskHead',
+    num_convs=3,
+    conv_out_channels=32,
+    predictor_cfg=dict(type='CommonPlusClassLinear', per_class=1),
+)
 
 # No augmentation: each variant of a photo would cost a backbone pass.
 train_pipeline = [

@@ -45,6 +45,21 @@ test_pipeline = [
     dict(type='LoadAnnotations'),
     dict(type='PackDetInputs'),
 ]
+# For configs whose proposals come from a file, which `ProposalBroadcaster` resizes with the photo.
+proposals = dict(type='LoadProposals')
+train_pipeline_with_proposals = [
+    train_pipeline[0],
+    proposals,
+    train_pipeline[1],
+    dict(type='ProposalBroadcaster', transforms=train_pipeline[2:4]),
+    train_pipeline[4],
+]
+test_pipeline_with_proposals = [
+    test_pipeline[0],
+    proposals,
+    dict(type='ProposalBroadcaster', transforms=test_pipeline[1:2]),
+    *test_pipeline[2:],
+]
 # Two boxed and two tagged photos on each of four GPUs.
 train_dataloader = dict(
     batch_size=4,
