@@ -196,6 +196,29 @@ def test_mcg_files_are_imported(precomputed, tmp_path):
     ]
 
 
+def test_tta_merges_a_photo_with_its_mirror(maps_file, trained_maps, tmp_path):
+    cfg = load_config(maps_file, {'test_dataloader.dataset.indices': 3})
+    load, resize, annotations, _ = cfg.test_dataloader.dataset.pipeline
+    keys = ('img_id', 'ori_shape', 'img_shape', 'scale_factor', 'flip', 'flip_direction')
+    flips = [dict(type='RandomFlip', prob=chance) for chance in (1.0, 0.0)]
+    views = [[resize], flips, [annotations], [dict(type='PackDetInputs', meta_keys=keys)]]
+    cfg.tta_pipeline = [load, dict(type='TestTimeAug', transforms=views)]
+    merging = dict(nms=dict(type='nms', iou_threshold=1.0), max_per_img=1000)
+    cfg.tta_model = dict(type='DetTTAModel', tta_cfg=merging)
+    cfg.model.test_cfg.masks, cfg.test_evaluator.metric = False, 'bbox'
+    cfg.dump(tmp_path / 'tta.py')
+
+    def best_boxes(*flags):
+        out = tmp_path / 'found.pkl'
+        run(test, tmp_path / 'tta.py', trained_maps.checkpoint, '--out', out, *flags)
+        found = pickle.loads(out.read_bytes())[0]['pred_instances']
+        return found['bboxes'][found['scores'].argsort(descending=True)]
+
+    plain, merged = best_boxes(), best_boxes('--tta')
+    own, mirrored = box_iou(plain[:1], merged)[0].topk(2).values
+    assert len(merged) > len(plain) and own > 0.99 and mirrored > 0.6
+
+
 def test_a_half_replaced_opencv_says_what_to_install(monkeypatch):
     monkeypatch.setattr(cv2, 'ximgproc', object(), raising=False)
     with pytest.raises(AnyShotError, match='opencv-contrib-python-headless'):

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -181,6 +182,13 @@ def test_photos_are_read_as_displayed(tmp_path, suffix, orientation, turns):
     exif[274] = orientation
     Image.fromarray(np.rot90(UPRIGHT, turns)).save(path, exif=exif)
     image, size = read_photo(path)
+    assert size == photo_size(path) == image.size == (48, 32)
+    assert np.abs(np.asarray(image, int)[..., 1] - UPRIGHT).mean() < 3
+
+
+def test_a_turned_heic_is_turned_once():
+    # UPRIGHT with orientation 6. It is stored, as the reader's library cannot write HEIC.
+    image, size = read_photo(path := Path(__file__).with_name('turned.heic'))
     assert size == photo_size(path) == image.size == (48, 32)
     assert np.abs(np.asarray(image, int)[..., 1] - UPRIGHT).mean() < 3
 
