@@ -28,4 +28,5 @@ def prepare_stack() -> None:
     openmp.keep_thread_teams_whole()
     ops.supply_missing_ops()
     packages.find_packages_without_pkg_resources()
+    packages.find_configs_by_path_first()
     checkpoints.register_loaders()

@@ -6,6 +6,7 @@ import mmcv.ops
 import numpy as np
 import pytest
 import torch
+from mmengine import Config
 from mmengine.logging import HistoryBuffer
 from mmengine.runner.checkpoint import CheckpointLoader
 
@@ -44,6 +45,13 @@ def test_a_busy_machine_cannot_take_threads_from_a_convolution():
     openmp.omp_set_dynamic(1)
     prepare_stack()
     assert openmp.omp_get_dynamic() == 0
+
+
+def test_a_stock_config_is_found_without_reading_the_model_lists(tmp_path, monkeypatch):
+    monkeypatch.delattr('mmengine.config.utils._get_cfg_metainfo')
+    file = tmp_path / 'mine.py'
+    file.write_text("_base_ = 'mmdet::retinanet/retinanet_r18_fpn_1x_coco.py'")
+    assert Config.fromfile(file).model.backbone.depth == 18
 
 
 class Trap:
