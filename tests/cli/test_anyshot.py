@@ -104,6 +104,20 @@ def test_help_answers_without_pytorch():
     assert 'fit' in done.stdout and 'torch' not in done.stderr
 
 
+@pytest.mark.parametrize(('given', 'used'), [(None, 'PASSIVE'), ('ACTIVE', 'ACTIVE')])
+def test_fit_sets_how_threads_wait_before_pytorch_loads(monkeypatch, given, used):
+    environment, at_import = {'OMP_WAIT_POLICY': given} if given else {}, {}
+    monkeypatch.setattr('os.environ', environment)
+
+    def load_jobs():
+        at_import.update(environment)
+        return lambda job, arguments: None
+
+    monkeypatch.setattr('mmdet_anyshot.cli.command._load_jobs', load_jobs)
+    main(['fit', 'photos', '--out', 'model'])
+    assert at_import == {'OMP_WAIT_POLICY': used}
+
+
 def test_the_shipped_base_finds_and_outlines_a_person():
     (person, *_) = anyshot.Detector('base', masks=True)(PORTRAIT).detections
     left, top, right, bottom = person.box

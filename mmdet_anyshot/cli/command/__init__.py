@@ -6,6 +6,7 @@ mistakes answer without loading PyTorch. So it imports nothing of mmdet_anyshot 
 
 import argparse
 import gc
+import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -92,6 +93,10 @@ def _load_jobs() -> Callable[[str, dict[str, Any]], None]:
 
 def main(argv: Sequence[str] | None = None) -> None:
     arguments = vars(_parser().parse_args(argv))
+    if arguments['job'] == 'fit':
+        # Its steps are many tiny operations. On a busy laptop, threads that spin between those
+        # keep the core from the very thread that they wait for.
+        os.environ.setdefault('OMP_WAIT_POLICY', 'PASSIVE')
     try:
         _load_jobs()(arguments.pop('job'), arguments)
     except ImportError as error:
