@@ -21,7 +21,7 @@ def _require_stack() -> None:
 
 
 def prepare_stack() -> None:
-    """Make stock MMDetection work on current PyTorch. A stack that works is left alone."""
+    """Make stock MMDetection work on current PyTorch. Compiled ops are left alone."""
     _require_stack()
     from mmdet_anyshot.compat import checkpoints, openmp, ops, packages
 

@@ -2,10 +2,9 @@
 
 import importlib.resources
 import importlib.util
-from pathlib import Path
 
 import mmengine.config.config
-from mmengine.config.utils import _get_external_cfg_path
+from mmengine.config.utils import _get_external_cfg_base_path, _get_external_cfg_path
 
 
 def find_packages_without_pkg_resources() -> None:
@@ -19,8 +18,10 @@ def find_packages_without_pkg_resources() -> None:
 
 
 def _config_path(package_path: str, name: str) -> str:
-    file = Path(package_path, '.mim', 'configs', name)
-    return str(file) if file.is_file() else _get_external_cfg_path(package_path, name)
+    try:
+        return _get_external_cfg_base_path(package_path, name)
+    except FileNotFoundError:
+        return _get_external_cfg_path(package_path, name)
 
 
 def find_configs_by_path_first() -> None:

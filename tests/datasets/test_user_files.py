@@ -175,22 +175,24 @@ def test_tags_and_boxes_each_speak_only_of_their_own_classes(folder, tmp_path):
 UPRIGHT = np.kron(np.array([[0, 60, 120], [180, 240, 255]], np.uint8), np.ones((16, 16), np.uint8))
 
 
+def assert_read_upright(path):
+    image, size = read_photo(path)
+    assert size == photo_size(path) == image.size == (48, 32)
+    assert np.abs(np.asarray(image, int)[..., 1] - UPRIGHT).mean() < 3
+
+
 @pytest.mark.parametrize('suffix', ['jpg', 'png', 'webp', 'tif'])
 @pytest.mark.parametrize(('orientation', 'turns'), [(1, 0), (3, 2), (6, 1), (8, 3)])
 def test_photos_are_read_as_displayed(tmp_path, suffix, orientation, turns):
     exif, path = Image.Exif(), tmp_path / f'photo.{suffix}'
     exif[274] = orientation
     Image.fromarray(np.rot90(UPRIGHT, turns)).save(path, exif=exif)
-    image, size = read_photo(path)
-    assert size == photo_size(path) == image.size == (48, 32)
-    assert np.abs(np.asarray(image, int)[..., 1] - UPRIGHT).mean() < 3
+    assert_read_upright(path)
 
 
 def test_a_turned_heic_is_turned_once():
     # UPRIGHT with orientation 6. It is stored, as the reader's library cannot write HEIC.
-    image, size = read_photo(path := Path(__file__).with_name('turned.heic'))
-    assert size == photo_size(path) == image.size == (48, 32)
-    assert np.abs(np.asarray(image, int)[..., 1] - UPRIGHT).mean() < 3
+    assert_read_upright(Path(__file__).with_name('turned.heic'))
 
 
 @pytest.mark.parametrize(
