@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
 READY := .venv/.ready
 
@@ -6,9 +7,13 @@ READY := .venv/.ready
 
 install: $(READY)
 
-$(READY): setup.cfg setup.py $(wildcard requirements/*.txt)
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -c requirements/constraints.txt -e '.[mm,tests]'
+$(READY): .python-version setup.cfg setup.py $(wildcard requirements/*.txt)
+	@$(PYTHON) -c '' || { echo "This needs Python $(PYTHON_VERSION). Get it from python.org, or with \
+	'uv python install $(PYTHON_VERSION)' or 'pyenv install $(PYTHON_VERSION)'. If it is elsewhere, \
+	add PYTHON=/path/to/python to this command." >&2; exit 1; }
+	@# An environment of another Python cannot be upgraded in place.
+	$(PYTHON) -m venv $$(test -d .venv/lib/python$(PYTHON_VERSION) || echo --clear) .venv
+	$(BIN)/python -m pip install -e '.[mm,tests]'
 	touch $@
 
 demo: $(READY)

@@ -84,7 +84,7 @@ class Finetune:
     base_checkpoint: str | None = None
 
     @classmethod
-    def of(cls, cfg: Config) -> 'Finetune':
+    def of(cls, cfg: Config) -> Finetune:
         settings, known = cfg.get('finetune') or {}, [field.name for field in fields(cls)]
         if unknown := sorted(set(settings) - set(known)):
             raise AnyShotError(

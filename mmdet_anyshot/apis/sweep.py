@@ -34,7 +34,7 @@ class Sweep:
     seed_keys: Sequence[str] = ('finetune.seed',)
 
     @classmethod
-    def read(cls, path: str | Path) -> 'Sweep | None':
+    def read(cls, path: str | Path) -> Sweep | None:
         """A study file, whose configs are relative to it; None if it is a plain config."""
         study = load_config(path).to_dict()
         if 'rows' not in study:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 from mmdet.datasets import CocoDataset, VOCDataset
 
@@ -49,7 +48,7 @@ class ClassSplit:
                 'Use the same split for both.'
             )
 
-    def _differences(self, other: 'ClassSplit') -> str:
+    def _differences(self, other: ClassSplit) -> str:
         """In words, what this split has that ``other`` lacks, and the reverse."""
         parts = []
         for group in ('base', 'novel'):
@@ -62,7 +61,7 @@ class ClassSplit:
         return '; '.join(parts) or f'order {quoted(self.classes)} against {quoted(other.classes)}'
 
     @classmethod
-    def of(cls, spec: 'SplitSpec') -> 'ClassSplit':
+    def of(cls, spec: SplitSpec) -> ClassSplit:
         """A published split by name, ``dict(base=[...], novel=[...])``, or a pair of the two lists.
 
         Labels run through base and then novel, unless the dict gives an ``order`` of all names.
@@ -94,7 +93,7 @@ class ClassSplit:
         return cls(order, tuple(name for name in order if name in novel))
 
 
-SplitSpec: TypeAlias = str | Mapping[str, Sequence[str]] | Sequence[Sequence[str]] | ClassSplit
+type SplitSpec = str | Mapping[str, Sequence[str]] | Sequence[Sequence[str]] | ClassSplit
 
 
 def _checked_names(spec: Mapping[str, Sequence[str]], group: str) -> tuple[str, ...]:

@@ -1,15 +1,14 @@
 """Vectors for class names, from text models. Each source maps N names to an (N, D) array."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from mmdet.registry import TASK_UTILS
 
 from mmdet_anyshot.classes.names import phrase, quoted, spellings
+from mmdet_anyshot.classes.word_tables import read_word_table
 from mmdet_anyshot.errors import AnyShotError
 
 
@@ -26,51 +25,15 @@ def _cases(word: str) -> tuple[str, ...]:
 
 @TASK_UTILS.register_module()
 class WordVectors:
-    """GloVe or word2vec through gensim. A name of several words gets their mean.
+    """GloVe or word2vec. A name of several words gets their mean.
 
     Args:
-        source: A gensim download name, or a file: GloVe or word2vec text, or word2vec ``.bin``.
+        source: A name in gensim's catalogue, or a file: GloVe or word2vec text, or word2vec
+            ``.bin``. Text and the ``glove-*`` names need no gensim.
     """
 
     def __init__(self, source: str) -> None:
         self.source = source
-
-    def _download(self) -> Any:
-        import gensim.downloader
-
-        try:
-            return gensim.downloader.load(self.source)
-        except (ValueError, OSError) as error:
-            raise AnyShotError(
-                f'{self.source!r} is not a file, and gensim could not download it ({error}). '
-                'Set the source of the class vectors to a local GloVe or word2vec file.'
-            ) from error
-
-    def _read(self, words: set[str]) -> Any:
-        from gensim import utils
-        from gensim.models import KeyedVectors
-
-        path = Path(self.source).expanduser()
-        if not path.is_file():
-            if re.fullmatch(r'[\w-]+', self.source):
-                return self._download()
-            raise AnyShotError(f'The word vector file {path} does not exist.')
-        try:
-            if '.bin' in path.suffixes:
-                return KeyedVectors.load_word2vec_format(str(path), binary=True)
-            # Parsing only the lines that are asked for takes seconds, where all would take minutes.
-            with utils.open(str(path), encoding='utf-8-sig') as file:
-                lines = (line.strip().partition(' ') for line in file)
-                rows = {word: numbers.split() for word, _, numbers in lines if word in words}
-            table = KeyedVectors(max(map(len, rows.values()), default=0))
-            if rows:
-                table.add_vectors(list(rows), np.array(list(rows.values()), dtype=np.float32))
-            return table
-        except (ValueError, EOFError) as error:
-            raise AnyShotError(
-                f'{path} is not a word vector file ({error}). As text it must be UTF-8, with a '
-                'word and as many numbers on every line, parted by spaces.'
-            ) from error
 
     def _vector(self, table: Any, name: str) -> np.ndarray:
         def lookup(word: str) -> np.ndarray | None:
@@ -89,7 +52,7 @@ class WordVectors:
 
     def __call__(self, names: Sequence[str]) -> np.ndarray:
         words = (word for name in names for wording in _wordings(name) for word in wording)
-        table = self._read({form for word in words for form in _cases(word)})
+        table = read_word_table(self.source, {form for word in words for form in _cases(word)})
         return np.stack([self._vector(table, name) for name in names])
 
 

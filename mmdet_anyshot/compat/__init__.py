@@ -21,12 +21,14 @@ def _require_stack() -> None:
 
 
 def prepare_stack() -> None:
-    """Make stock MMDetection work on current PyTorch. Compiled ops are left alone."""
+    """Make stock MMDetection work on current Python and PyTorch. Compiled ops are left alone."""
     _require_stack()
-    from mmdet_anyshot.compat import checkpoints, openmp, ops, packages
+    from mmdet_anyshot.compat import checkpoints, openmp, ops, packages, workers
 
     openmp.keep_thread_teams_whole()
     ops.supply_missing_ops()
+    packages.supply_find_loader()
     packages.find_packages_without_pkg_resources()
     packages.find_configs_by_path_first()
     checkpoints.register_loaders()
+    workers.import_plugin_in_workers()

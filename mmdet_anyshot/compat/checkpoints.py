@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,10 @@ import numpy as np
 import safetensors.torch
 import torch
 from mmengine.runner.checkpoint import CheckpointLoader
-from mmengine.utils import apply_to, digit_version
+from mmengine.utils import apply_to
 
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import model_file
-
-# From this version, torch.load refuses MMEngine's own checkpoints, and accepts stand-ins.
-STRICT_TORCH = digit_version(torch.__version__) >= digit_version('2.6.0')
 
 
 def _inert(name: str) -> tuple[type, str]:
@@ -32,8 +29,6 @@ def _inert(name: str) -> tuple[type, str]:
 
 def _stock_contents() -> AbstractContextManager:
     """Allow arrays, and blank out the log history that stock checkpoints pickle."""
-    if not STRICT_TORCH:
-        return nullcontext()
     array, scalar = np.empty(0).__reduce__()[0], np.float64(0).__reduce__()[0]
     allowed: list[Any] = [np.ndarray, np.dtype, *(type(np.dtype(code)) for code in '?Bilfd')]
     for core in ('numpy.core', 'numpy._core'):
@@ -99,5 +94,4 @@ def read_hub_weights(filename: str, map_location: Any = None) -> dict:
 
 def register_loaders() -> None:
     CheckpointLoader.register_scheme('hf://', read_hub_weights, force=True)
-    if STRICT_TORCH:
-        CheckpointLoader.register_scheme('', read_checkpoint, force=True)
+    CheckpointLoader.register_scheme('', read_checkpoint, force=True)

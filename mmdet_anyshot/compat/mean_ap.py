@@ -8,6 +8,6 @@ from mmdet.evaluation.functional import mean_ap
 
 
 def eval_map(*args: Any, **kwargs: Any) -> tuple[float, list[dict]]:
-    """Where workers are spawned, as on macOS, they cannot import MMDetection, and it would hang."""
+    """Each worker process would take longer to import MMDetection than the scoring takes."""
     with mock.patch.object(mean_ap, 'Pool', ThreadPool):
         return mean_ap.eval_map(*args, **kwargs, nproc=1)

@@ -1,16 +1,20 @@
-"""How ``_base_ = 'mmdet::...'`` is found."""
+"""How MMEngine finds packages, and ``_base_ = 'mmdet::...'`` in them."""
 
 import importlib.resources
 import importlib.util
+import pkgutil
 
 import mmengine.config.config
 from mmengine.config.utils import _get_external_cfg_base_path, _get_external_cfg_path
 
 
+def supply_find_loader() -> None:
+    """Python 3.14 removed it. MMEngine and mmcv ask only whether it finds ``mmcv._ext``."""
+    vars(pkgutil).setdefault('find_loader', importlib.util.find_spec)
+
+
 def find_packages_without_pkg_resources() -> None:
     """Current setuptools no longer ships it."""
-    if importlib.util.find_spec('pkg_resources'):
-        return
     vars(mmengine.config.config).update(
         is_installed=lambda package: importlib.util.find_spec(package) is not None,
         get_installed_path=lambda package: str(importlib.resources.files(package)),

@@ -6,7 +6,6 @@ A source maps a photo's path to boxes (N, 4) in its pixels and their scores (N,)
 import pickle
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeAlias
 
 import cv2
 import mmcv
@@ -17,7 +16,7 @@ from mmdet_anyshot.datasets.source import photo_key
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import atomic_path
 
-Proposals: TypeAlias = tuple[np.ndarray, np.ndarray]
+type Proposals = tuple[np.ndarray, np.ndarray]
 _SEARCH_SIDE = 500  # the method was tuned at this size, and its time grows fast beyond it
 
 

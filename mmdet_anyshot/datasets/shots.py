@@ -9,7 +9,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 from mmengine.logging import print_log
 
@@ -19,8 +18,8 @@ from mmdet_anyshot.datasets.source import class_rng, has_area, photo_key
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import text_lines
 
-Shot: TypeAlias = tuple[int, int]
-Objects: TypeAlias = Mapping[int, Sequence[int]]  # photo -> the usable objects of one class
+type Shot = tuple[int, int]
+type Objects = Mapping[int, Sequence[int]]  # photo -> the usable objects of one class
 
 
 def _spread(photos: Sequence[int], objects: Objects) -> list[Shot]:

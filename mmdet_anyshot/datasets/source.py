@@ -4,7 +4,6 @@ import os
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PureWindowsPath
-from typing import TypeAlias
 from xml.etree.ElementTree import ParseError
 
 from mmdet.registry import DATASETS
@@ -15,7 +14,7 @@ from mmdet_anyshot.collector import collector_paused
 from mmdet_anyshot.compat.annotations import read_with_names
 from mmdet_anyshot.errors import AnyShotError
 
-SourceConfig: TypeAlias = Mapping | Sequence[Mapping]
+type SourceConfig = Mapping | Sequence[Mapping]
 
 _WHERE_DATA_GOES = (
     'Put or link the data there, or change the path in the config (see docs/data.md).'

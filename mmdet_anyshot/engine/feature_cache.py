@@ -56,7 +56,7 @@ class FeatureCache:
         path = self._path(key)
         try:
             features = safetensors.torch.load(path.read_bytes())['features']
-        except (FileNotFoundError, SafetensorError):
+        except FileNotFoundError, SafetensorError:
             return None
         with suppress(OSError):  # it may be another user's
             os.utime(path)

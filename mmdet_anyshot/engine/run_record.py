@@ -77,7 +77,7 @@ class RunRecord:
     format_version: int = 1
 
     @classmethod
-    def read(cls, work_dir: str | Path) -> 'RunRecord | None':
+    def read(cls, work_dir: str | Path) -> RunRecord | None:
         path = Path(work_dir) / 'run.json'
         return cls(**json.loads(path.read_bytes())) if path.is_file() else None
 

@@ -88,7 +88,7 @@ class Description:
     format_version: int = FORMAT_VERSION
 
     @classmethod
-    def of(cls, cfg: Config) -> 'Description':
+    def of(cls, cfg: Config) -> Description:
         loader = cfg.get('test_dataloader') or cfg.get('val_dataloader') or {}
         steps = loader.get('dataset', {}).get('pipeline') or cfg.get('test_pipeline', [])
         unwanted = ('LoadImageFromFile', 'LoadAnnotations')
@@ -98,7 +98,7 @@ class Description:
         write_json(Path(folder, DESCRIPTION), _as_data(asdict(self)))
 
     @classmethod
-    def read(cls, folder: Path) -> 'Description':
+    def read(cls, folder: Path) -> Description:
         path = folder / DESCRIPTION
         try:
             content = json.loads(path.read_bytes(), object_hook=_from_data)

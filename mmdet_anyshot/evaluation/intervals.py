@@ -15,7 +15,7 @@ class Estimate:
     margin: float | None
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> 'Estimate':
+    def of(cls, values: Sequence[float]) -> Estimate:
         """Student's t with the sample standard deviation."""
         if len(values) < 2:
             return cls(float(values[0]), None)

@@ -1,8 +1,8 @@
 import ctypes
 import os
+import subprocess
 import sys
 
-import mmcv.ops
 import numpy as np
 import pytest
 import torch
@@ -11,31 +11,8 @@ from mmengine.logging import HistoryBuffer
 from mmengine.runner.checkpoint import CheckpointLoader
 
 from mmdet_anyshot.compat import prepare_stack
-from mmdet_anyshot.compat.checkpoints import STRICT_TORCH, read_checkpoint
+from mmdet_anyshot.compat.checkpoints import read_checkpoint
 from mmdet_anyshot.errors import AnyShotError
-
-lite_only = pytest.mark.skipif(
-    hasattr(sys.modules['mmcv._ext'], '__file__'), reason='mmcv is compiled'
-)
-
-
-@pytest.mark.parametrize(('offset', 'kept'), [(0, [1, 0]), (1, [1])])
-def test_nms(offset, kept):
-    boxes = torch.tensor([[0.0, 0, 1, 1], [0, 0, 1, 2.5]])  # IoU 0.4, or 4/7 with the extra pixel
-    assert mmcv.ops.nms(boxes, torch.tensor([0.1, 0.9]), 0.5, offset)[1].tolist() == kept
-
-
-def test_roi_align_and_its_gradient():
-    ramp = torch.arange(8.0).repeat(1, 1, 8, 1).requires_grad_()
-    pooled = mmcv.ops.RoIAlign((1, 2), spatial_scale=0.5)(ramp, torch.tensor([[0.0, 4, 4, 12, 12]]))
-    pooled.sum().backward()
-    assert (pooled.flatten().tolist(), ramp.grad.sum()) == ([2.5, 4.5], 2)
-
-
-@lite_only
-def test_other_ops_say_that_they_need_full_mmcv():
-    with pytest.raises(RuntimeError, match="'softnms' needs full mmcv"):
-        mmcv.ops.soft_nms(torch.zeros(1, 4), torch.ones(1))
 
 
 @pytest.mark.skipif(sys.platform != 'linux', reason="it reads the settings of Linux's OpenMP")
@@ -69,7 +46,6 @@ def test_a_pickle_that_would_run_code_is_refused(tmp_path):
     assert not (tmp_path / 'sprung').exists()
 
 
-@pytest.mark.skipif(not STRICT_TORCH, reason='this PyTorch loads stock checkpoints by itself')
 def test_stock_checkpoints_load_without_their_history_or_config(tmp_path):
     hub = dict(
         log_scalars={'loss': HistoryBuffer([1.0], [1])}, runtime_info={'iter': 3}, resumed_keys={}
@@ -90,3 +66,22 @@ def test_a_truncated_checkpoint_is_named(tmp_path):
     (tmp_path / 'cut.pth').write_bytes((tmp_path / 'cut.pth').read_bytes()[:2000])
     with pytest.raises(AnyShotError, match=r'cut\.pth is damaged'):
         read_checkpoint(str(tmp_path / 'cut.pth'))
+
+
+WORKER = """
+import multiprocessing, sys
+import mmdet_anyshot
+from mmdet.datasets.transforms import RandomFlip
+# Only stock objects are sent, and this script is not imported again.
+code = "from mmdet.registry import MODELS; print('UniT' in MODELS, sent.prob)"
+worker = multiprocessing.get_context(sys.argv[1]).Process(
+    target=exec, args=(code, dict(sent=RandomFlip(0.25))))
+worker.start()
+worker.join()
+"""
+
+
+@pytest.mark.parametrize('method', ['spawn', 'forkserver'])
+def test_fresh_workers_get_the_patches_and_the_registries(method):
+    done = subprocess.run([sys.executable, '-c', WORKER, method], capture_output=True, text=True)
+    assert done.stdout == 'True 0.25\n', done.stderr[-2000:]

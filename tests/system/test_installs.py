@@ -20,13 +20,7 @@ def run(*command, cwd):
 
 def new_environment(folder, source):
     venv.create(folder, with_pip=True)
-    return [
-        folder / 'bin/pip',
-        'install',
-        '-c',
-        ROOT / 'requirements/constraints.txt',
-        f'mmdet_anyshot[mm] @ {source}',
-    ]
+    return [folder / 'bin/pip', 'install', f'mmdet_anyshot[mm] @ {source}']
 
 
 @pytest.fixture(scope='module')

@@ -77,7 +77,7 @@ class FitPlan:
         classes: Sequence[str],
         photos: Sequence[LabelledPhoto],
         folder: Path,
-    ) -> 'FitPlan':
+    ) -> FitPlan:
         if base is None:
             boxed = {box.label for photo in photos for box in photo.boxes}
             novel = tuple(name for label, name in enumerate(classes) if label not in boxed)

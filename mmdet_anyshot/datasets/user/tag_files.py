@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 from mmdet_anyshot.classes.names import name_key, quoted
 from mmdet_anyshot.datasets.user.labels import Labels
@@ -13,7 +12,7 @@ from mmdet_anyshot.datasets.user.photos import PhotoIndex
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import read_text
 
-Row: TypeAlias = tuple[str, list[str]]  # its place, and its cells
+type Row = tuple[str, list[str]]  # its place, and its cells
 
 NO_CLASS = ('none', 'background', 'negative', 'negatives')
 _PHOTO_COLUMN = re.compile(r'(image|img|photo|file|picture)s? ?(name|path|id|file)?|path')

@@ -23,7 +23,7 @@ def has_fast_bf16(device: torch.device) -> bool:
     """Whether bfloat16 runs in hardware; emulated, it is slower than float32."""
     if device.type == 'cuda':
         return torch.cuda.get_device_capability(device)[0] >= 8
-    return device.type == 'cpu' and getattr(torch.cpu, '_is_avx512_bf16_supported', bool)()
+    return device.type == 'cpu' and bool(torch.cpu.get_capabilities().get('avx512_bf16'))
 
 
 @MODELS.register_module()

@@ -50,7 +50,7 @@ class LibraryLayers(BaseModule):
         if self.pretrained:
             self.layers.load_state_dict(self._cut(pretrained=True).state_dict())
 
-    def train(self, mode: bool = True) -> 'LibraryLayers':
+    def train(self, mode: bool = True) -> LibraryLayers:
         super().train(mode)
         for module in self.modules():
             if isinstance(module, nn.BatchNorm2d):

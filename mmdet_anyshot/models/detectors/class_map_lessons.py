@@ -77,7 +77,7 @@ class Lesson:
     @classmethod
     def of(
         cls, sample: DetDataSample, label: int, places: Tensor, stride: int, exhaustive: bool
-    ) -> 'Lesson':
+    ) -> Lesson:
         """``exhaustive``: whoever boxed this class in a photo boxed all of it."""
         boxes, ignored = (
             part.bboxes[part.labels == label] / stride
@@ -98,7 +98,7 @@ class Lesson:
         typical = F.normalize(centrality(self.places, self.boxes).T @ units, dim=1)
         self.spared = (units @ typical.T > least_cosine).any(dim=1)
 
-    def seen_in(self, view: TokenView, places: Tensor) -> 'Lesson':
+    def seen_in(self, view: TokenView, places: Tensor) -> Lesson:
         spared = None if self.spared is None else view.maps(self.spared[None].float())[0] > 0
         boxes, ignored = view.boxes(self.boxes), view.boxes(self.ignored)
         return replace(self, places=places, boxes=boxes, ignored=ignored, spared=spared)

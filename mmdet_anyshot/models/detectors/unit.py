@@ -67,7 +67,7 @@ class UniT(CheckedDetector, TwoStageDetector):
     def split(self) -> ClassSplit:
         return self.roi_head.bbox_head.classes.split
 
-    def train(self, mode: bool = True) -> 'UniT':
+    def train(self, mode: bool = True) -> UniT:
         super().train(mode)
         if self.stage == 'finetune':
             # Running statistics and dropout would move the frozen parts off the k = 0 detector.

@@ -2,15 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import torch
 from torch import Tensor
 
-Function = TypeVar('Function', bound=Callable[..., Any])
 
-
-def in_float32(function: Function) -> Function:
+def in_float32[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Run ``function`` with autocast off and its positional float tensors in float32."""
 
     @functools.wraps(function)
@@ -20,4 +18,4 @@ def in_float32(function: Function) -> Function:
         with torch.autocast(device.type, enabled=False):
             return function(*raised, **kwargs)
 
-    return cast(Function, wrapped)
+    return wrapped

@@ -20,7 +20,7 @@ class TokenView:
     mirrored: bool
 
     @classmethod
-    def random(cls, rows: int, columns: int) -> 'TokenView':
+    def random(cls, rows: int, columns: int) -> TokenView:
         """Smaller and of another shape: base classes have few small or thin objects."""
         zoom, stretch = random.uniform(*_ZOOMS), math.exp(random.uniform(-1, 1) * _LOG_STRETCH)
         height, width = (

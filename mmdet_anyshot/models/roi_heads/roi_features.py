@@ -31,7 +31,7 @@ class _FoldedConv:
     bias: Tensor
 
     @classmethod
-    def of(cls, conv: nn.Conv2d, norm: Any) -> '_FoldedConv':
+    def of(cls, conv: nn.Conv2d, norm: Any) -> _FoldedConv:
         scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
         weight = (conv.weight * scale[:, None, None, None]).contiguous(
             memory_format=torch.channels_last

@@ -82,7 +82,7 @@ class SimilarityTransferBBoxHead(BBoxHead):
             num_classes=len(split.classes), in_channels=self.z_channels, roi_feat_size=1, **kwargs
         )
         self.with_avg_pool = with_avg_pool
-        self.shared_fcs = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
+        self.shared_fcs = nn.ModuleList(map(nn.Linear, widths[:-1], widths[1:], strict=True))
         self.kshot_cls = zero_linear(self.z_channels, self.num_classes + 1).requires_grad_(False)
         self.kshot_reg = zero_linear(self.z_channels, self.num_classes * 4).requires_grad_(False)
         self.classes = ClassTable(

@@ -1,0 +1,238 @@
+custom_hooks=[
+    dict(type='PrepareTrainingHook'),
+    ]
+custom_imports=dict(
+    imports=[
+        'mmdet_anyshot',
+        ])
+default_hooks=dict(
+    checkpoint=dict(
+        _scope_='mmdet',
+        by_epoch=False,
+        interval=80,
+        max_keep_ckpts=2,
+        type='CheckpointHook'),
+    logger=dict(
+        _scope_='mmdet',
+        interval=50,
+        type='LoggerHook'),
+    param_scheduler=dict(
+        _scope_='mmdet',
+        type='ParamSchedulerHook'),
+    sampler_seed=dict(
+        _scope_='mmdet',
+        type='DistSamplerSeedHook'),
+    timer=dict(
+        _scope_='mmdet',
+        type='IterTimerHook'),
+    visualization=dict(
+        _scope_='mmdet',
+        type='DetVisualizationHook'))
+default_scope='mmdet'
+env_cfg=dict(
+    cudnn_benchmark=False,
+    dist_cfg=dict(
+        backend='nccl'),
+    mp_cfg=dict(
+        mp_start_method='fork',
+        opencv_num_threads=0))
+experiment_name='maps_0'
+finetune=dict(
+    base_work_dir='work_dirs/maps_dinov2_coco-mask_k0',
+    dataset='ShotsAndTagsDataset',
+    iters_per_shot=20,
+    optimizer=dict(
+        lr=0.0003),
+    options=dict(
+        {'model.train_cfg.self_train_from': 1}))
+load_from=None
+log_level='WARNING'
+log_processor=dict(
+    _scope_='mmdet',
+    by_epoch=False,
+    type='LogProcessor',
+    window_size=50)
+mask_head=dict(
+    conv_out_channels=32,
+    num_convs=3,
+    predictor_cfg=dict(
+        per_class=1,
+        type='CommonPlusClassLinear'),
+    type='SimilarityTransferMaskHead')
+model=dict(
+    backbone=dict(
+        cache=dict(
+            type='FeatureCache'),
+        layers=(
+            9,
+            12,
+            ),
+        model_name='facebook/dinov2-small',
+        precision='float32',
+        type='FrozenDINOv2'),
+    box_head=dict(
+        type='MapBoxHead'),
+    data_preprocessor=dict(
+        type='PhotoListPreprocessor'),
+    map_head=dict(
+        type='ClassMapHead'),
+    mask_head=dict(
+        extractor=dict(
+            type='TokenMaskExtractor'),
+        head=dict(
+            conv_out_channels=32,
+            in_channels=12,
+            num_convs=3,
+            predictor_cfg=dict(
+                per_class=1,
+                type='CommonPlusClassLinear'),
+            type='SimilarityTransferMaskHead'),
+        type='MapMaskHead'),
+    split=dict(
+        base=[
+            'ball',
+            'box',
+            'tree',
+            'sun',
+            'egg',
+            ],
+        novel=[
+            'star',
+            'kite',
+            ]),
+    test_cfg=dict(
+        demote_parts=1.0,
+        iou_threshold=0.6,
+        least_logit=-3.5,
+        max_classes=12,
+        max_per_img=100,
+        score_thr=0.001),
+    train_cfg=dict(
+        centre_prior=3,
+        mine_from=0.3,
+        self_train_from=0.7,
+        shrunk_share=0.5,
+        warm_steps=50),
+    type='ClassMapDetector')
+optim_wrapper=dict(
+    constructor='FewGroupsConstructor',
+    optimizer=dict(
+        lr=0.005,
+        momentum=0.9,
+        nesterov=True,
+        type='TimmMuon',
+        weight_decay=0.05),
+    paramwise_cfg=dict(
+        groups=dict(
+            map_head=dict(
+                lr_mult=2.0,
+                use_fallback=True,
+                weight_decay=0.0),
+            project=dict(
+                lr_mult=0.5))))
+param_scheduler=[
+    dict(by_epoch=False,
+        end=30,
+        start_factor=0.05,
+        type='LinearLR'),
+    dict(by_epoch=False,
+        type='CosineAnnealingLR'),
+    ]
+randomness=dict(
+    seed=0)
+resume=False
+runner_type='AnyShotRunner'
+split=dict(
+    base=[
+        'ball',
+        'box',
+        'tree',
+        'sun',
+        'egg',
+        ],
+    novel=[
+        'star',
+        'kite',
+        ])
+test_ann_file='data/coco/annotations/instances_val2017.json'
+test_cfg=None
+test_data=dict(
+    ann_file='annotations/instances_val2017.json',
+    data_prefix=dict(
+        img='val2017/'),
+    data_root='data/coco/',
+    type='CocoDataset')
+test_dataloader=None
+test_evaluator=None
+test_pipeline=[
+    dict(type='LoadImageFromFile'),
+    dict(tokens=100,
+        type='ResizeToTokens'),
+    dict(type='LoadAnnotations'),
+    dict(type='PackDetInputs'),
+    ]
+train_cfg=dict(
+    max_iters=82,
+    type='ResumableIterLoop',
+    val_interval=1000000000)
+train_data=dict(
+    ann_file='annotations/instances_train2017.json',
+    data_prefix=dict(
+        img='train2017/'),
+    data_root='data/coco/',
+    type='CocoDataset')
+train_dataloader=dict(
+    batch_sampler=None,
+    batch_size=4,
+    dataset=dict(
+        dataset=dict(
+            ann_file='train.json',
+            data_prefix=dict(
+                img='train'),
+            data_root='scenes',
+            type='CocoDataset'),
+        pipeline=[
+            dict(type='LoadImageFromFile'),
+            dict(type='LoadAnnotations',
+                with_mask=True),
+            dict(tokens=100,
+                type='ResizeToTokens'),
+            dict(type='PackDetInputs'),
+            ],
+        split=dict(
+            base=[
+                'ball',
+                'box',
+                'tree',
+                'sun',
+                'egg',
+                ],
+            novel=[
+                'star',
+                'kite',
+                ]),
+        type='BoxesAndTagsDataset'),
+    sampler=dict(
+        type='InfiniteSampler'))
+train_pipeline=[
+    dict(type='LoadImageFromFile'),
+    dict(type='LoadAnnotations'),
+    dict(tokens=768,
+        type='ResizeToTokens'),
+    dict(type='PackDetInputs'),
+    ]
+val_cfg=None
+val_dataloader=None
+val_evaluator=None
+vis_backends=[
+    dict(_scope_='mmdet',
+        type='LocalVisBackend'),
+    ]
+visualizer=dict(
+    _scope_='mmdet',
+    name='visualizer_0',
+    type='SplitVisualizer',
+    vis_backends=[
+        dict(type='LocalVisBackend'),
+        ])
+work_dir='maps'

@@ -1,0 +1,279 @@
+custom_imports=dict(
+    imports=[
+        'mmdet_anyshot',
+        ])
+default_hooks=dict(
+    checkpoint=dict(
+        _scope_='mmdet',
+        by_epoch=False,
+        interval=100,
+        max_keep_ckpts=2,
+        save_optimizer=False,
+        type='CheckpointHook'),
+    logger=dict(
+        _scope_='mmdet',
+        interval=50,
+        type='LoggerHook'),
+    param_scheduler=dict(
+        _scope_='mmdet',
+        type='ParamSchedulerHook'),
+    sampler_seed=dict(
+        _scope_='mmdet',
+        type='DistSamplerSeedHook'),
+    timer=dict(
+        _scope_='mmdet',
+        type='IterTimerHook'),
+    visualization=dict(
+        _scope_='mmdet',
+        type='DetVisualizationHook'))
+default_scope='mmdet'
+env_cfg=dict(
+    cudnn_benchmark=False,
+    dist_cfg=dict(
+        backend='nccl'),
+    mp_cfg=dict(
+        mp_start_method='fork',
+        opencv_num_threads=0))
+experiment_name='unit_1'
+finetune=dict(
+    base_work_dir='work_dirs/unit_dinov2_coco-mask_k0',
+    iters_per_shot=15,
+    optimizer=dict(
+        lr=0.0002))
+load_from=None
+log_level='WARNING'
+log_processor=dict(
+    _scope_='mmdet',
+    by_epoch=False,
+    type='LogProcessor',
+    window_size=50)
+mask_head=dict(
+    conv_out_channels=32,
+    num_convs=3,
+    predictor_cfg=dict(
+        per_class=1,
+        type='CommonPlusClassLinear'),
+    type='SimilarityTransferMaskHead')
+model=dict(
+    backbone=dict(
+        cache=dict(
+            type='FeatureCache'),
+        model_name='facebook/dinov2-small',
+        precision='float32',
+        type='FrozenDINOv2'),
+    data_preprocessor=dict(
+        type='PhotoListPreprocessor'),
+    roi_head=dict(
+        bbox_head=dict(
+            class_vectors=dict(
+                source='words.txt',
+                type='WordVectors'),
+            in_channels=256,
+            loss_bbox=dict(
+                type='L1Loss'),
+            reg_predictor_cfg=dict(
+                per_class=4,
+                type='CommonPlusClassLinear'),
+            similarity=dict(
+                type='AveragedSimilarity'),
+            split=dict(
+                base=[
+                    'ball',
+                    'box',
+                    'tree',
+                    'sun',
+                    'egg',
+                    ],
+                novel=[
+                    'star',
+                    'kite',
+                    ]),
+            type='SimilarityTransferBBoxHead',
+            with_avg_pool=True),
+        bbox_roi_extractor=dict(
+            channels=12,
+            context=1.5,
+            hidden=256,
+            in_channels=384,
+            output_size=9,
+            type='TokenBoxEncoder'),
+        mask_head=dict(
+            conv_out_channels=32,
+            in_channels=10,
+            num_convs=3,
+            predictor_cfg=dict(
+                per_class=1,
+                type='CommonPlusClassLinear'),
+            type='SimilarityTransferMaskHead'),
+        mask_roi_extractor=dict(
+            type='TokenMaskExtractor'),
+        type='UniTRoIHead',
+        weak_head=dict(
+            absence_weight=1.0,
+            in_channels=384,
+            quality_power=4,
+            type='OICRHead'),
+        weak_roi_extractor=dict(
+            in_channels=384,
+            type='TokenMeanExtractor')),
+    rpn_head=dict(
+        tower=dict(
+            in_channels=384,
+            out_channels=64,
+            type='TokenTower'),
+        type='GroupingProposalHead'),
+    test_cfg=dict(
+        rcnn=dict(
+            demote_parts=1.0,
+            mask_thr_binary=0.5,
+            max_per_img=100,
+            nms=dict(
+                iou_threshold=0.4,
+                type='nms'),
+            quality_power=1,
+            score_thr=0.001),
+        rpn=dict(
+            max_per_img=48,
+            nms=dict(
+                iou_threshold=0.7,
+                type='nms'))),
+    train_cfg=dict(
+        rcnn=dict(
+            assigner=dict(
+                ignore_iof_thr=0.5,
+                match_low_quality=False,
+                neg_iou_thr=0.5,
+                pos_iou_thr=0.5,
+                type='PartialLabelAssigner'),
+            mask_size=28,
+            pos_weight=-1,
+            sampler=dict(
+                add_gt_as_proposals=True,
+                num=32,
+                pos_fraction=0.5,
+                type='RandomSampler')),
+        rpn=None,
+        rpn_proposal=dict(
+            max_per_img=48,
+            nms=dict(
+                iou_threshold=0.7,
+                type='nms'))),
+    type='UniT')
+optim_wrapper=dict(
+    optimizer=dict(
+        foreach=True,
+        lr=0.002,
+        type='AdamW',
+        weight_decay=0.05))
+param_scheduler=[
+    dict(by_epoch=False,
+        end=30,
+        start_factor=0.05,
+        type='LinearLR'),
+    dict(by_epoch=False,
+        type='CosineAnnealingLR'),
+    ]
+proposals=dict(
+    max_per_img=48,
+    nms=dict(
+        iou_threshold=0.7,
+        type='nms'))
+randomness=dict(
+    seed=0)
+resume=False
+runner_type='AnyShotRunner'
+split=dict(
+    base=[
+        'ball',
+        'box',
+        'tree',
+        'sun',
+        'egg',
+        ],
+    novel=[
+        'star',
+        'kite',
+        ])
+test_ann_file='data/coco/annotations/instances_val2017.json'
+test_cfg=None
+test_data=dict(
+    ann_file='annotations/instances_val2017.json',
+    data_prefix=dict(
+        img='val2017/'),
+    data_root='data/coco/',
+    type='CocoDataset')
+test_dataloader=None
+test_evaluator=None
+test_pipeline=[
+    dict(type='LoadImageFromFile'),
+    dict(tokens=100,
+        type='ResizeToTokens'),
+    dict(type='LoadAnnotations'),
+    dict(type='PackDetInputs'),
+    ]
+train_cfg=dict(
+    max_iters=102,
+    type='ResumableIterLoop',
+    val_interval=1000000000)
+train_data=dict(
+    ann_file='annotations/instances_train2017.json',
+    data_prefix=dict(
+        img='train2017/'),
+    data_root='data/coco/',
+    type='CocoDataset')
+train_dataloader=dict(
+    batch_sampler=dict(
+        type='AspectRatioBatchSampler'),
+    batch_size=4,
+    dataset=dict(
+        dataset=dict(
+            ann_file='train.json',
+            data_prefix=dict(
+                img='train'),
+            data_root='scenes',
+            type='CocoDataset'),
+        pipeline=[
+            dict(type='LoadImageFromFile'),
+            dict(type='LoadAnnotations',
+                with_mask=True),
+            dict(tokens=100,
+                type='ResizeToTokens'),
+            dict(type='PackDetInputs'),
+            ],
+        split=dict(
+            base=[
+                'ball',
+                'box',
+                'tree',
+                'sun',
+                'egg',
+                ],
+            novel=[
+                'star',
+                'kite',
+                ]),
+        type='BoxesAndTagsDataset'),
+    sampler=dict(
+        type='InfiniteSampler'))
+train_pipeline=[
+    dict(type='LoadImageFromFile'),
+    dict(type='LoadAnnotations'),
+    dict(tokens=768,
+        type='ResizeToTokens'),
+    dict(type='PackDetInputs'),
+    ]
+val_cfg=None
+val_dataloader=None
+val_evaluator=None
+vis_backends=[
+    dict(_scope_='mmdet',
+        type='LocalVisBackend'),
+    ]
+visualizer=dict(
+    _scope_='mmdet',
+    name='visualizer_1',
+    type='SplitVisualizer',
+    vis_backends=[
+        dict(type='LocalVisBackend'),
+        ])
+work_dir='unit'

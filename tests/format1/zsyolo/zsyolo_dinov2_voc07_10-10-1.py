@@ -1,0 +1,297 @@
+coco_anchors=[
+    (
+            0.57273,
+            0.677385,
+            ),
+    (
+            1.87446,
+            2.06253,
+            ),
+    (
+            3.33843,
+            5.47434,
+            ),
+    (
+            7.88282,
+            3.52778,
+            ),
+    (
+            9.77052,
+            9.16828,
+            ),
+    ]
+coco_w2vr=dict(
+    file='data/zsd/attributes/coco_w2v_voc.txt',
+    names_file='data/zsd/coco.names',
+    type='TableVectors')
+custom_imports=dict(
+    imports=[
+        'mmdet_anyshot',
+        ])
+default_hooks=dict(
+    checkpoint=dict(
+        _scope_='mmdet',
+        by_epoch=False,
+        interval=150,
+        max_keep_ckpts=2,
+        save_optimizer=False,
+        type='CheckpointHook'),
+    logger=dict(
+        _scope_='mmdet',
+        interval=50,
+        type='LoggerHook'),
+    param_scheduler=dict(
+        _scope_='mmdet',
+        type='ParamSchedulerHook'),
+    sampler_seed=dict(
+        _scope_='mmdet',
+        type='DistSamplerSeedHook'),
+    timer=dict(
+        _scope_='mmdet',
+        type='IterTimerHook'),
+    visualization=dict(
+        _scope_='mmdet',
+        type='DetVisualizationHook'))
+default_scope='mmdet'
+env_cfg=dict(
+    cudnn_benchmark=False,
+    dist_cfg=dict(
+        backend='nccl'),
+    mp_cfg=dict(
+        mp_start_method='fork',
+        opencv_num_threads=0))
+experiment_name='zsyolo_2'
+load_from=None
+log_level='WARNING'
+log_processor=dict(
+    _scope_='mmdet',
+    by_epoch=False,
+    type='LogProcessor',
+    window_size=50)
+mask_head=dict(
+    conv_out_channels=32,
+    num_convs=3,
+    predictor_cfg=dict(
+        per_class=1,
+        type='CommonPlusClassLinear'),
+    type='SimilarityTransferMaskHead')
+model=dict(
+    backbone=dict(
+        cache=dict(
+            type='FeatureCache'),
+        layers=(
+            9,
+            12,
+            ),
+        model_name='facebook/dinov2-small',
+        precision='float32',
+        type='FrozenDINOv2'),
+    bbox_head=dict(
+        anchors=[
+            (
+                    1.0,
+                    1.0,
+                    ),
+            (
+                    2.0,
+                    2.0,
+                    ),
+            ],
+        background_iou=0.5,
+        confidence_target='iou',
+        in_channels=96,
+        location_weight=10.0,
+        loss_bbox=dict(
+            type='GIoULoss'),
+        object_weight=2.0,
+        prototypes=dict(
+            file='table.txt',
+            names_file='table.names',
+            type='TableVectors'),
+        side_task=dict(
+            size=3,
+            type='PrototypeTask'),
+        side_weight=0.1,
+        span=8,
+        split=dict(
+            base=[
+                'ball',
+                'box',
+                'tree',
+                'sun',
+                'egg',
+                ],
+            novel=[
+                'star',
+                'kite',
+                ]),
+        stride=28,
+        type='ZSYOLOHead'),
+    data_preprocessor=dict(
+        type='PhotoListPreprocessor'),
+    neck=dict(
+        dilations=(
+            1,
+            2,
+            4,
+            ),
+        in_channels=768,
+        out_channels=96,
+        pool=2,
+        type='TokenTower'),
+    test_cfg=dict(
+        demote_parts=1.0,
+        max_per_img=100,
+        nms=dict(
+            iou_threshold=0.4,
+            type='nms'),
+        nms_pre=300,
+        score_thr=0.005),
+    type='ZeroShotDetector')
+optim_wrapper=dict(
+    optimizer=dict(
+        foreach=True,
+        lr=0.002,
+        type='AdamW',
+        weight_decay=0.05))
+param_scheduler=[
+    dict(by_epoch=False,
+        end=30,
+        start_factor=0.05,
+        type='LinearLR'),
+    dict(by_epoch=False,
+        type='CosineAnnealingLR'),
+    ]
+randomness=dict(
+    seed=0)
+resume=False
+runner_type='AnyShotRunner'
+split=dict(
+    base=[
+        'ball',
+        'box',
+        'tree',
+        'sun',
+        'egg',
+        ],
+    novel=[
+        'star',
+        'kite',
+        ])
+test_cfg=None
+test_data=dict(
+    ann_file='VOC2007/ImageSets/Main/val1k.txt',
+    data_prefix=dict(
+        sub_data_root='VOC2007/'),
+    data_root='data/VOCdevkit/',
+    type='VOCDataset')
+test_dataloader=None
+test_evaluator=None
+test_pipeline=[
+    dict(type='LoadImageFromFile'),
+    dict(tokens=100,
+        type='ResizeToTokens'),
+    dict(type='LoadAnnotations'),
+    dict(type='PackDetInputs'),
+    ]
+train_cfg=dict(
+    max_iters=152,
+    type='ResumableIterLoop',
+    val_interval=1000000000)
+train_data=dict(
+    ann_file='VOC2007/ImageSets/Main/train4k.txt',
+    data_prefix=dict(
+        sub_data_root='VOC2007/'),
+    data_root='data/VOCdevkit/',
+    type='VOCDataset')
+train_dataloader=dict(
+    batch_sampler=dict(
+        type='AspectRatioBatchSampler'),
+    batch_size=4,
+    dataset=dict(
+        dataset=dict(
+            ann_file='train.json',
+            data_prefix=dict(
+                img='train'),
+            data_root='scenes',
+            type='CocoDataset'),
+        part='train',
+        pipeline=[
+            dict(type='LoadImageFromFile'),
+            dict(type='LoadAnnotations'),
+            dict(tokens=100,
+                type='ResizeToTokens'),
+            dict(type='PackDetInputs'),
+            ],
+        split=dict(
+            base=[
+                'ball',
+                'box',
+                'tree',
+                'sun',
+                'egg',
+                ],
+            novel=[
+                'star',
+                'kite',
+                ]),
+        type='ZeroShotDataset'),
+    sampler=dict(
+        type='InfiniteSampler'))
+train_pipeline=[
+    dict(type='LoadImageFromFile'),
+    dict(type='LoadAnnotations'),
+    dict(tokens=768,
+        type='ResizeToTokens'),
+    dict(type='PackDetInputs'),
+    ]
+val_cfg=None
+val_dataloader=None
+val_evaluator=None
+vis_backends=[
+    dict(_scope_='mmdet',
+        type='LocalVisBackend'),
+    ]
+visualizer=dict(
+    _scope_='mmdet',
+    name='visualizer_2',
+    type='SplitVisualizer',
+    vis_backends=[
+        dict(type='LocalVisBackend'),
+        ])
+voc07=dict(
+    data_prefix=dict(
+        sub_data_root='VOC2007/'),
+    data_root='data/VOCdevkit/',
+    type='VOCDataset')
+voc_anchors=[
+    (
+            1.3221,
+            1.73145,
+            ),
+    (
+            3.19275,
+            4.00944,
+            ),
+    (
+            5.05587,
+            8.09892,
+            ),
+    (
+            9.47112,
+            4.84053,
+            ),
+    (
+            11.2364,
+            10.0071,
+            ),
+    ]
+voc_attributes=dict(
+    file='data/zsd/attributes/voc.txt',
+    names_file='data/zsd/voc.names',
+    type='TableVectors')
+voc_word2vec=dict(
+    file='data/zsd/attributes/voc_w2v.txt',
+    names_file='data/zsd/voc.names',
+    type='TableVectors')
+work_dir='zsyolo'
