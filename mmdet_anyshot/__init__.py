@@ -5,6 +5,6 @@ from mmdet_anyshot.collector import collector_paused
 
 with collector_paused():
     compat.prepare_stack()
-    from mmdet_anyshot import classes, datasets, engine, evaluation, models, visualization
+    from mmdet_anyshot import classes, datasets, engine, evaluation, features, models, visualization
 
-__all__ = ['classes', 'datasets', 'engine', 'evaluation', 'models', 'visualization']
+__all__ = ['classes', 'datasets', 'engine', 'evaluation', 'features', 'models', 'visualization']

@@ -10,10 +10,10 @@ from mmdet.registry import MODELS
 
 from mmdet_anyshot.apis import load_config, train
 from mmdet_anyshot.apis.config import Finetune, finetune_stage
-from mmdet_anyshot.apis.sweep import Sweep
 from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.classes.splits import COCO
 from mmdet_anyshot.datasets.proposals import write_proposals
+from mmdet_anyshot.experiments.sweep import Sweep
 
 EVERY_CONFIG = sorted(path for path in CONFIGS.glob('*/*.py') if path.parent.name != '_base_')
 EVERY_STUDY = sorted(CONFIGS.glob('*/studies/[!_]*.py'))

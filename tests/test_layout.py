@@ -3,10 +3,14 @@ import re
 from helpers import ROOT
 
 LEVELS = (
-    ('cli', 'apis'),
+    ('cli',),
+    ('experiments',),
+    ('apis',),
     ('visualization', 'evaluation', 'engine'),
     ('models',),
     ('datasets',),
+    ('features',),
+    ('collection',),
     ('classes',),
     ('compat',),
     ('collector', 'errors', 'files'),
@@ -23,3 +27,10 @@ def test_imports_point_down():
         )
         upward += [(path.name, other) for other in imported if level[other] < level[own]]
     assert not upward
+
+
+def test_no_method_imports_another():
+    models = ROOT / 'mmdet_anyshot' / 'models'
+    for path in models.glob('*/*.py'):
+        imported = re.findall(r'mmdet_anyshot\.models(?:\.| import )(\w+)', path.read_text())
+        assert set(imported) <= {path.parent.name, 'ops'}, path

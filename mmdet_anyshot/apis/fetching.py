@@ -8,7 +8,7 @@ from mmdet.registry import MODELS
 from mmengine.registry import init_default_scope
 
 from mmdet_anyshot.apis.config import CONFIGS, load_config
-from mmdet_anyshot.models.layers.class_table import ClassTable
+from mmdet_anyshot.models.ops.class_table import ClassTable
 
 
 def _sources(node: Any) -> Iterator[str]:

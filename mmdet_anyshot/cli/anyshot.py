@@ -11,7 +11,7 @@ from mmdet_anyshot.apis import anyshot
 from mmdet_anyshot.apis.fetching import fetch
 from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.cli.common import plain_errors
-from mmdet_anyshot.engine import FeatureCache
+from mmdet_anyshot.features import FeatureCache
 
 SOME_PHOTOS_UNREADABLE = 3
 

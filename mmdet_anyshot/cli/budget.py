@@ -6,9 +6,9 @@ from pathlib import Path
 
 from mmengine.dist import is_main_process
 
-from mmdet_anyshot.apis.budget import advice, budget_sweep
 from mmdet_anyshot.cli.common import plain_errors
 from mmdet_anyshot.cli.sweep import add_sweep_arguments, run_and_print
+from mmdet_anyshot.experiments.budget import advice, budget_sweep
 
 
 @plain_errors()

@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Sequence
 
 from mmdet_anyshot.apis import load_config
-from mmdet_anyshot.apis.energy import split_energy, split_prototypes
 from mmdet_anyshot.classes.energy import propose_splits
 from mmdet_anyshot.classes.names import require_names
 from mmdet_anyshot.cli.common import add_config_options, plain_errors
+from mmdet_anyshot.experiments.energy import split_energy, split_prototypes
 
 
 @plain_errors()

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mmdet_anyshot.apis import load_config
-from mmdet_anyshot.apis.naming import fit_classifier, score_names
 from mmdet_anyshot.cli.common import add_config_options, plain_errors
+from mmdet_anyshot.experiments.naming import fit_classifier, score_names
 from mmdet_anyshot.files import write_json
 
 

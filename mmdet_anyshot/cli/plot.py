@@ -4,8 +4,9 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from mmdet_anyshot.apis import load_config, pictures
+from mmdet_anyshot.apis import load_config
 from mmdet_anyshot.cli.common import add_config_options, plain_errors
+from mmdet_anyshot.experiments import pictures
 
 
 def _parser() -> argparse.ArgumentParser:

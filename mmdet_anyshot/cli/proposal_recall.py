@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Sequence
 
 from mmdet_anyshot.apis import load_config
-from mmdet_anyshot.apis.proposals import proposal_recall
 from mmdet_anyshot.cli.common import plain_errors
+from mmdet_anyshot.experiments.proposals import proposal_recall
 
 
 @plain_errors()

@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Callable, Sequence
 
 from mmdet_anyshot.apis import load_config
-from mmdet_anyshot.apis.proposals import make_proposal_files, rpn_proposals
 from mmdet_anyshot.cli.common import add_config_options, plain_errors
 from mmdet_anyshot.datasets.proposals import Proposals, mcg_files, selective_search
+from mmdet_anyshot.experiments.proposals import make_proposal_files, rpn_proposals
 
 
 @plain_errors()

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from mmengine.dist import is_main_process
 
-from mmdet_anyshot.apis.run_store import RunStore
-from mmdet_anyshot.apis.sweep import Sweep, run_sweep
 from mmdet_anyshot.cli.common import add_config_options, add_launcher, plain_errors
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.experiments.run_store import RunStore
+from mmdet_anyshot.experiments.sweep import Sweep, run_sweep
 
 
 def add_sweep_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,5 +1,6 @@
 """Wrappers over any stock dataset, and pipeline steps."""
 
+from mmdet_anyshot.datasets.collection_dataset import CollectionDataset
 from mmdet_anyshot.datasets.split_dataset import SplitDataset
 from mmdet_anyshot.datasets.transforms import ResizeToTokens
 from mmdet_anyshot.datasets.unit_streams import (
@@ -10,7 +11,6 @@ from mmdet_anyshot.datasets.unit_streams import (
     TagsDataset,
     TwoStreamDataset,
 )
-from mmdet_anyshot.datasets.user.dataset import CollectionDataset
 from mmdet_anyshot.datasets.zero_shot import ZeroShotDataset
 
 __all__ = [

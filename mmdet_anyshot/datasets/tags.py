@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mmdet_anyshot.classes import ClassSplit
+from mmdet_anyshot.collection.labels import ABSENT, PRESENT, UNKNOWN
 from mmdet_anyshot.datasets.source import class_rng, labels_in
-
-PRESENT, ABSENT, UNKNOWN = 1, 0, -1
 
 
 def tag_table(

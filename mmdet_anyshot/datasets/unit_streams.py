@@ -7,11 +7,12 @@ from mmdet.datasets import ConcatDataset
 from mmdet.registry import DATASETS
 
 from mmdet_anyshot.classes import ClassSplit, SplitSpec
+from mmdet_anyshot.collection.labels import PRESENT
 from mmdet_anyshot.collector import collector_paused
 from mmdet_anyshot.datasets.shots import Shot, choose_shots
 from mmdet_anyshot.datasets.source import SourceConfig, has_area, read_records
 from mmdet_anyshot.datasets.split_dataset import SplitDataset
-from mmdet_anyshot.datasets.tags import PRESENT, has_novel_tag, repeats_for_budget, tag_table
+from mmdet_anyshot.datasets.tags import has_novel_tag, repeats_for_budget, tag_table
 from mmdet_anyshot.errors import AnyShotError
 
 

@@ -1,16 +1,14 @@
-"""Running training, and the feature cache."""
+"""Running training, and saving models."""
 
 from mmdet_anyshot.compat.cpu import CpuAmpOptimWrapper
 from mmdet_anyshot.compat.loop import ResumableIterLoop
 from mmdet_anyshot.compat.runner import AnyShotRunner
-from mmdet_anyshot.engine.feature_cache import FeatureCache
 from mmdet_anyshot.engine.hooks import PrepareTrainingHook, ProgressHook
 from mmdet_anyshot.engine.optimizers import FewGroupsConstructor
 
 __all__ = [
     'AnyShotRunner',
     'CpuAmpOptimWrapper',
-    'FeatureCache',
     'FewGroupsConstructor',
     'PrepareTrainingHook',
     'ProgressHook',

@@ -1,14 +1,5 @@
-"""Networks, laid out as in MMDetection."""
+"""Networks: a folder for each method, the backbones, and ``ops`` for what methods share."""
 
-from mmdet_anyshot.models import backbones, dense_heads, detectors, layers, roi_heads, task_modules
-from mmdet_anyshot.models.photo_list import PhotoListPreprocessor
+from mmdet_anyshot.models import backbones, class_map, ops, unit, zsyolo
 
-__all__ = [
-    'PhotoListPreprocessor',
-    'backbones',
-    'dense_heads',
-    'detectors',
-    'layers',
-    'roi_heads',
-    'task_modules',
-]
+__all__ = ['backbones', 'class_map', 'ops', 'unit', 'zsyolo']

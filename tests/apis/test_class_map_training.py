@@ -5,8 +5,8 @@ from mmdet.apis import DetInferencer
 
 from mmdet_anyshot.apis import load_config, train
 from mmdet_anyshot.apis.anyshot import Detector
-from mmdet_anyshot.apis.proposals import proposal_recall
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.experiments.proposals import proposal_recall
 
 
 def test_novel_boxes_and_masks_are_learned_from_tags_alone(trained_maps):

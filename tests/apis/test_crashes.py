@@ -15,8 +15,8 @@ from helpers import NO_VALIDATION, changed_keys, weights
 
 from mmdet_anyshot.apis import load_config, train
 from mmdet_anyshot.cli.command import main
-from mmdet_anyshot.engine import FeatureCache
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.features import FeatureCache
 
 FORK = multiprocessing.get_context('fork')
 STEPS = 30

@@ -6,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from mmdet_anyshot.models.dense_heads.map_box_head import MapBoxHead, MapBoxHeads
-from mmdet_anyshot.models.detectors.class_map_lessons import Lesson
-from mmdet_anyshot.models.layers import class_maps, token_boxes
-from mmdet_anyshot.models.layers.object_attention import LIKENESS_CHANNELS, ObjectAttention
-from mmdet_anyshot.models.layers.token_statistics import TokenStatistics
-from mmdet_anyshot.models.layers.token_views import TokenView
+from mmdet_anyshot.models.class_map import map_losses, token_boxes
+from mmdet_anyshot.models.class_map.box_head import MapBoxHead, MapBoxHeads
+from mmdet_anyshot.models.class_map.object_attention import LIKENESS_CHANNELS, ObjectAttention
+from mmdet_anyshot.models.class_map.targets import Lesson
+from mmdet_anyshot.models.class_map.token_resize import TokenView
+from mmdet_anyshot.models.class_map.token_statistics import TokenStatistics
+from mmdet_anyshot.models.ops.token_geometry import token_centres
 
 LN2 = math.log(2)
 
@@ -19,12 +20,12 @@ LN2 = math.log(2)
 def test_a_photos_logit_averages_its_top_2_8_32_and_128_tokens():
     maps = torch.zeros(2, 768)
     maps[0, :2], maps[1] = 64, -3
-    assert class_maps.photo_logits(maps).tolist() == approx([(64 + 16 + 4 + 1) / 4, -3])
+    assert map_losses.photo_logits(maps).tolist() == approx([(64 + 16 + 4 + 1) / 4, -3])
 
 
 def test_unknown_tags_add_no_loss():
     logits = torch.tensor([0.0, math.log(3), 9.0])
-    assert class_maps.tag_loss(logits, torch.tensor([1, 0, -1])) == approx(LN2 + math.log(4))
+    assert map_losses.tag_loss(logits, torch.tensor([1, 0, -1])) == approx(LN2 + math.log(4))
 
 
 @pytest.mark.parametrize(('whole', 'outside'), [(True, 3 / 22), (False, 3 / 4)])
@@ -32,7 +33,7 @@ def test_the_map_loss_of_a_box(whole, outside):
     closeness = torch.tensor([[0.75], [0.25], [0], [0], [0]])
     logits = torch.tensor([0, -math.log(3), 0, 0, 0])
     expected = 0.75 * LN2 + 0.25 * math.log(4) + outside * LN2
-    assert class_maps.box_map_loss(logits, closeness, whole=whole) == approx(expected)
+    assert map_losses.box_map_loss(logits, closeness, whole=whole) == approx(expected)
 
 
 def test_everyday_logits_are_two_deviations_up_on_real_samples():
@@ -41,12 +42,12 @@ def test_everyday_logits_are_two_deviations_up_on_real_samples():
     statistics.measure(tokens)
     weight = torch.tensor([[1.0, -2.0, 0.5]])
     logits = statistics(tokens)[:, 0] @ statistics.axes @ weight[0] - 4
-    everyday = class_maps.everyday_logits(weight, torch.tensor([-4.0]), statistics.variances)
+    everyday = map_losses.everyday_logits(weight, torch.tensor([-4.0]), statistics.variances)
     assert float(everyday) == approx(float(logits.mean() + 2 * logits.std()), abs=1e-3)
 
 
 def test_attention_gives_the_centre_and_spread_of_the_tokens_high_on_the_map():
-    attention, places = ObjectAttention(4, reach=-30), token_boxes.token_places(torch.zeros(6, 8))
+    attention, places = ObjectAttention(4, reach=-30), token_centres(torch.zeros(6, 8))
     torch.nn.init.zeros_(attention.controls.weight)
     maps = torch.full((6, 8), -40.0)
     maps[1:3, 2:6] = 40
@@ -119,7 +120,7 @@ def test_each_tuning_keeps_the_heads_of_earlier_ones():
 
 
 def test_tokens_like_a_drawn_box_are_not_its_background():
-    tokens, places = torch.eye(2)[[0, 1, 1, 0]], token_boxes.token_places(torch.zeros(1, 4))
+    tokens, places = torch.eye(2)[[0, 1, 1, 0]], token_centres(torch.zeros(1, 4))
     box, logits = torch.tensor([[0.0, 0, 1, 1]]), torch.tensor([0.0, 0, 0, 9])
     lesson = Lesson(0, places, box, torch.ones(1), box[:0], whole=False)
     lesson.spare_lookalikes(tokens, 0.2)
@@ -127,7 +128,7 @@ def test_tokens_like_a_drawn_box_are_not_its_background():
 
 
 def test_what_lies_outside_a_mined_box_weighs_no_more_than_the_inside():
-    places, none = token_boxes.token_places(torch.zeros(1, 100)), torch.zeros(0, 4)
+    places, none = token_centres(torch.zeros(1, 100)), torch.zeros(0, 4)
     lesson = Lesson(0, places, none, torch.zeros(0), none, whole=False)
     lesson.mine(torch.ones(1), torch.tensor([[0.0, 0, 1, 1]]), least_share=0.6)
     assert lesson.map_loss(torch.zeros(100)) == approx((LN2 + 99 * LN2 / 100) / 2)

@@ -6,9 +6,9 @@ import torchvision
 from mmcv.ops import RoIAlign
 from mmdet.registry import MODELS
 
-from mmdet_anyshot.models.layers.sparse_roi_align import sparse_roi_align
-from mmdet_anyshot.models.layers.winograd import WinogradConv
-from mmdet_anyshot.models.roi_heads.roi_features import roi_features
+from mmdet_anyshot.models.unit.roi_features import roi_features
+from mmdet_anyshot.models.unit.sparse_roi_align import sparse_roi_align
+from mmdet_anyshot.models.unit.winograd import WinogradConv
 
 
 def random_rois(count, seed):

@@ -13,12 +13,12 @@ from pytest import approx
 from torch import tensor
 from torchvision.ops import roi_align
 
-from mmdet_anyshot.models.layers import mil
-from mmdet_anyshot.models.layers.box_pooling import bin_weights, box_means, pool_bins
-from mmdet_anyshot.models.layers.parts import demote_parts
-from mmdet_anyshot.models.layers.similarity import visual_similarity
-from mmdet_anyshot.models.layers.token_grouping import grouped_boxes
-from mmdet_anyshot.models.layers.token_likeness import region_cues
+from mmdet_anyshot.models.ops.box_pooling import bin_weights, box_means, pool_bins
+from mmdet_anyshot.models.ops.parts import demote_parts
+from mmdet_anyshot.models.ops.token_affinity import region_cues
+from mmdet_anyshot.models.ops.token_grouping import grouped_boxes
+from mmdet_anyshot.models.unit import mil
+from mmdet_anyshot.models.unit.similarity import visual_similarity
 
 # IoU with the first: 1, 0.6, 0.2 and 0.
 BOXES = tensor([[0.0, 0, 10, 10], [0, 0, 10, 6], [0, 0, 10, 2], [50, 50, 60, 60]])
@@ -157,7 +157,7 @@ def test_transfer_in_chunks_changes_nothing(monkeypatch):
     head, z, weak = bbox_head(), torch.randn(7, 1), torch.randn(7, 4)
     whole = head(z, weak)
     monkeypatch.setattr(
-        'mmdet_anyshot.models.roi_heads.transfer_bbox_head._MOST_SIMILARITIES_AT_ONCE', 4
+        'mmdet_anyshot.models.unit.transfer_bbox_head._MOST_SIMILARITIES_AT_ONCE', 4
     )
     torch.testing.assert_close(head(z, weak), whole)
 

@@ -16,8 +16,8 @@ from torchvision.ops import box_iou
 from mmdet_anyshot.apis import load_config, train
 from mmdet_anyshot.apis.inference import load_model
 from mmdet_anyshot.errors import AnyShotError
-from mmdet_anyshot.models.layers import yolo
-from mmdet_anyshot.models.layers.embedding_classifier import EmbeddingClassifier
+from mmdet_anyshot.models.zsyolo import yolo
+from mmdet_anyshot.models.zsyolo.embedding_classifier import EmbeddingClassifier
 
 
 def test_decoding():

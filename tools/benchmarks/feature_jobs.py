@@ -15,10 +15,10 @@ from benchmarks.measuring import timed
 from mmdet_anyshot.apis.anyshot import Detector, export
 from mmdet_anyshot.apis.anyshot.scoring import class_scores
 from mmdet_anyshot.classes import ClassSplit
+from mmdet_anyshot.collection.collection import read_collection
+from mmdet_anyshot.collection.detection_files import WRITERS, Detection, PhotoDetections
+from mmdet_anyshot.collection.labels import Box, Labels
 from mmdet_anyshot.datasets.shots import choose_shots
-from mmdet_anyshot.datasets.user.collection import read_collection
-from mmdet_anyshot.datasets.user.detection_files import WRITERS, Detection, PhotoDetections
-from mmdet_anyshot.datasets.user.labels import Box, Labels
 from mmdet_anyshot.visualization.fit_report import ClassFindings, Picture, write_report
 
 _SIZE = (640, 480)

@@ -10,10 +10,10 @@ from PIL import Image
 from mmdet_anyshot.apis.anyshot.detector import MIN_SCORE, Detector
 from mmdet_anyshot.apis.anyshot.outputs import checked_output
 from mmdet_anyshot.classes.names import quoted, require_names
-from mmdet_anyshot.datasets.tags import PRESENT
-from mmdet_anyshot.datasets.user.collection import read_collection
-from mmdet_anyshot.datasets.user.detection_files import WRITERS, PhotoDetections, names_beside
-from mmdet_anyshot.datasets.user.photos import UnreadablePhoto, find_photos, read_photo
+from mmdet_anyshot.collection.collection import read_collection
+from mmdet_anyshot.collection.detection_files import WRITERS, PhotoDetections, names_beside
+from mmdet_anyshot.collection.labels import PRESENT
+from mmdet_anyshot.collection.photos import UnreadablePhoto, find_photos, read_photo
 from mmdet_anyshot.engine.hooks import progress
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import atomic_path

@@ -6,9 +6,9 @@ import numpy as np
 
 from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.apis.anyshot.fit_plan import FitPlan
-from mmdet_anyshot.datasets.tags import ABSENT, PRESENT, UNKNOWN
-from mmdet_anyshot.datasets.user.collection import LabelledPhoto
-from mmdet_anyshot.datasets.user.photos import read_photo
+from mmdet_anyshot.collection.collection import LabelledPhoto
+from mmdet_anyshot.collection.labels import ABSENT, PRESENT, UNKNOWN
+from mmdet_anyshot.collection.photos import read_photo
 from mmdet_anyshot.engine.hooks import progress
 from mmdet_anyshot.visualization.fit_report import ClassFindings, Picture
 
@@ -61,7 +61,7 @@ def _pictures(
     found.to_box = [picture for picture, is_boxed in pictures[::-1] if not is_boxed][: _SHOWN // 2]
     if borrowed:
         shares = sorted(
-            zip(np.mean(borrowed, axis=0).tolist(), detector.model.split.base, strict=True)
+            zip(np.array(borrowed).mean(axis=0).tolist(), detector.model.split.base, strict=True)
         )
         found.borrowed = [(name, 100 * share) for share, name in shares[:-4:-1] if share >= 0.01]
 

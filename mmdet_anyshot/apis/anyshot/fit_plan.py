@@ -12,9 +12,9 @@ from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.apis.config import CONFIGS, copied, load_config
 from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.classes.names import find_names
-from mmdet_anyshot.datasets.tags import PRESENT
-from mmdet_anyshot.datasets.user.collection import LabelledPhoto
-from mmdet_anyshot.datasets.user.dataset import write_records
+from mmdet_anyshot.collection.collection import LabelledPhoto
+from mmdet_anyshot.collection.labels import PRESENT
+from mmdet_anyshot.datasets.collection_dataset import write_records
 from mmdet_anyshot.engine.run_record import training_digest
 from mmdet_anyshot.engine.saved_model import write_weights
 from mmdet_anyshot.errors import AnyShotError

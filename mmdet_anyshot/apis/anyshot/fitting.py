@@ -16,8 +16,8 @@ from mmdet_anyshot.apis.anyshot.outputs import checked_output
 from mmdet_anyshot.apis.anyshot.shrinking import detector_of_shrunk, shrink_photos
 from mmdet_anyshot.apis.training import finish_stage
 from mmdet_anyshot.classes.names import quoted
-from mmdet_anyshot.datasets.tags import PRESENT
-from mmdet_anyshot.datasets.user.collection import Collection, LabelledPhoto, read_collection
+from mmdet_anyshot.collection.collection import Collection, LabelledPhoto, read_collection
+from mmdet_anyshot.collection.labels import PRESENT
 from mmdet_anyshot.engine.saved_model import DESCRIPTION, replacing_model, write_model
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.visualization.fit_report import ClassFindings, write_report

@@ -9,10 +9,10 @@ import numpy as np
 from mmdet_anyshot.apis.anyshot.detecting import readable_photos
 from mmdet_anyshot.apis.anyshot.detector import MIN_SCORE, Detector
 from mmdet_anyshot.classes.names import find_names, quoted
-from mmdet_anyshot.datasets.user.box_files import read_boxes
-from mmdet_anyshot.datasets.user.detection_files import PhotoDetections
-from mmdet_anyshot.datasets.user.labels import Box, Labels
-from mmdet_anyshot.datasets.user.photos import find_photos
+from mmdet_anyshot.collection.box_files import read_boxes
+from mmdet_anyshot.collection.detection_files import PhotoDetections
+from mmdet_anyshot.collection.labels import Box, Labels
+from mmdet_anyshot.collection.photos import find_photos
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.evaluation.voc_metric import voc07_curves
 
@@ -43,7 +43,7 @@ class Scores:
 
 
 def _truth(boxes: list[Box], relabel: dict[int, int]) -> dict[str, np.ndarray]:
-    truth = {}
+    truth: dict[str, np.ndarray] = {}
     for suffix, ignored in (('', False), ('_ignore', True)):
         own = [box for box in boxes if box.label in relabel and box.ignored == ignored]
         truth[f'bboxes{suffix}'] = np.array([b.corners for b in own], np.float32).reshape(-1, 4)

@@ -15,7 +15,7 @@ from PIL import Image
 
 from mmdet_anyshot.apis.anyshot.detecting import readable_photos
 from mmdet_anyshot.apis.anyshot.detector import Detector, as_loaded, pixels_needed
-from mmdet_anyshot.datasets.user.collection import Collection, LabelledPhoto
+from mmdet_anyshot.collection.collection import Collection, LabelledPhoto
 from mmdet_anyshot.engine.saved_model import Description
 from mmdet_anyshot.files import atomic_path
 

@@ -1,0 +1,1 @@
+"""A user's photos and labels, and the files that hold them."""

@@ -1,0 +1,61 @@
+"""What a user has said about their photos, from whichever files."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mmdet_anyshot.classes.names import name_key
+from mmdet_anyshot.errors import AnyShotError
+
+PRESENT, ABSENT, UNKNOWN = 1, 0, -1  # what a tag says of a class
+MOST_CLASSES = 2000
+_UNSEEN = re.compile('[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]')  # left by exports and by pasting
+
+
+class Box(NamedTuple):
+    label: int
+    corners: tuple[float, float, float, float]
+    ignored: bool = False  # difficult, or a crowd
+
+
+@dataclass
+class Labels:
+    """Photos go by their names in ``find_photos``.
+
+    Attributes:
+        classes: Each class as it was first spelled.
+        present: For each listed photo, the classes that it shows.
+        unknown: For each listed photo, the classes of which nothing is said. All others are absent.
+        problems: Why each photo that is listed but cannot be used was left out.
+        skipped_boxes: Where the boxes are that have no area within their photo.
+    """
+
+    classes: list[str] = field(default_factory=list)
+    present: dict[str, set[int]] = field(default_factory=dict)
+    unknown: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    boxes: dict[str, list[Box]] = field(default_factory=dict)
+    problems: dict[str, str] = field(default_factory=dict)
+    skipped_boxes: list[str] = field(default_factory=list)
+    _labels: dict[str, int] = field(default_factory=dict)
+
+    def knows(self, name: str) -> bool:
+        return name_key(name) in self._labels
+
+    def label(self, name: str, place: str) -> int:
+        """The label of a class, which is added if it is new."""
+        name = _UNSEEN.sub('', name)
+        if not (key := name_key(name)):
+            raise AnyShotError(f'{place}: a class has no name. Give it one.')
+        if key not in self._labels:
+            if len(self.classes) == MOST_CLASSES:
+                raise AnyShotError(
+                    f'{place}: {name!r} is past the limit of {MOST_CLASSES} classes. Check that '
+                    'these are class names, or fit several models.'
+                )
+            self._labels[key] = len(self.classes)
+            self.classes.append(' '.join(name.split()))
+        return self._labels[key]
+
+    def not_found(self, listed: str, place: str) -> None:
+        self.problems[listed] = f'{place}: there is no photo {listed!r}. Correct or remove it.'

@@ -1,1 +1,0 @@
-"""Readers of users' own photos, tags and boxes."""

@@ -1,0 +1,1 @@
+"""The papers' studies: sweeps, budgets, energy scores, naming, proposals and figures."""

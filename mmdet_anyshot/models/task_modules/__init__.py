@@ -1,5 +1,0 @@
-"""Assigners."""
-
-from mmdet_anyshot.models.task_modules.partial_assigner import PartialLabelAssigner
-
-__all__ = ['PartialLabelAssigner']
