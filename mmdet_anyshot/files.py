@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
 from mmdet_anyshot.errors import AnyShotError
 
 PARTIAL_FILES = '.*.partial'  # what a kill leaves of an ``atomic_path``
@@ -33,14 +31,6 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
 def write_json(path: str | Path, content: object) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(json.dumps(content, indent=2))
-
-
-def model_file(model: str, name: str) -> Path:
-    """A file of a local model folder or a Hugging Face model. Once fetched, it needs no network."""
-    if Path(model).is_dir():
-        return Path(model) / name
-    fetched = try_to_load_from_cache(model, name)
-    return Path(fetched if isinstance(fetched, str) else hf_hub_download(model, name))
 
 
 def read_text(path: str | Path) -> str:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import torch
 from helpers import TINY_VECTORS, scene_options, write_config
@@ -8,6 +10,7 @@ from transformers import Dinov2Config, Dinov2Model
 from mmdet_anyshot.apis import load_config, train
 from mmdet_anyshot.datasets.scenes import write_scenes
 
+os.environ['ORT_DISABLE_TELEMETRY'] = '1'  # before any test imports ONNX Runtime
 settings.register_profile('seeded', derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile('seeded')
 

@@ -1,15 +1,9 @@
 # What `anyshot fit` starts from. It fills in the classes, the photos, the base and the steps.
 _base_ = ['models/class_maps_dinov2.py', 'runtime.py']
 
-# The photos are stored at their final size.
 train_dataloader = dict(
     dataset=dict(
-        type='CollectionDataset',
-        pipeline=[
-            dict(type='LoadImageFromFile'),
-            dict(type='LoadAnnotations'),
-            dict(type='PackDetInputs'),
-        ],
+        type='CollectionDataset', pipeline=[dict(type='LoadAnnotations'), dict(type='LoadTokens')]
     )
 )
 val_dataloader = val_cfg = test_dataloader = test_cfg = visualizer = None
@@ -24,21 +18,27 @@ optim_wrapper = dict(
     ),
 )
 
+# Pseudo-labels teach only the maps: with few true boxes to hold it, a head that learns from its own
+# output shrinks its boxes to nothing.
+model = dict(
+    train_cfg=dict(mine_from=0, warm_steps=0, self_train_from=1, contrast=1, spare_lookalikes=0.2)
+)
+
 fit = dict(
-    # Mined boxes teach only the maps: with few true boxes to hold it, a head that learns from its
-    # own output shrinks its boxes to nothing.
-    train_cfg=dict(mine_from=0, warm_steps=0, self_train_from=1, contrast=1, spare_lookalikes=0.2),
-    # A stage takes the most of `least` steps, `per_photo` a photo, and `per_class` a class.
+    # The trial holds back this share of the photos, but keeps at least so many of each class.
+    held_back=0.2,
+    min_kept=4,
+    # A stage takes the most of `min` steps, `per_photo` a photo, and `per_class` a class.
     stages=dict(
         # Tags alone, less some photos, on which the report's tag accuracy is then measured.
         trial=dict(
-            steps=dict(least=150, per_photo=0.3, per_class=10),
-            train_cfg=dict(mine_from=1, centre_prior=3),
+            steps=dict(min=150, per_photo=0.3, per_class=10),
+            train_cfg=dict(mine_from=1),
         ),
-        from_tags=dict(steps=dict(least=200, per_photo=0.4, per_class=15)),
-        from_boxes=dict(steps=dict(least=300, per_photo=0.75, per_class=30)),
+        from_tags=dict(steps=dict(min=200, per_photo=0.4, per_class=15)),
+        from_boxes=dict(steps=dict(min=300, per_photo=0.75, per_class=30)),
         without_base=dict(
-            steps=dict(least=1000, per_photo=0.75, per_class=50), train_cfg=dict(warm_steps=750)
+            steps=dict(min=1000, per_photo=0.75, per_class=50), train_cfg=dict(warm_steps=750)
         ),
     ),
 )

@@ -39,23 +39,23 @@ def phrase(name: str) -> str:
 
 
 def find_names(wanted: Sequence[str], available: Sequence[str]) -> list[list[int]]:
-    """For each wanted name, its places in ``available``. A synonym serves only if it has none."""
-    places = defaultdict(list)
-    for place, name in enumerate(available):
-        places[name_key(name)].append(place)
+    """For each wanted name, its indices in ``available``. A synonym serves only if it has none."""
+    indices = defaultdict(list)
+    for index, name in enumerate(available):
+        indices[name_key(name)].append(index)
     claimed = {name_key(name) for name in wanted}
     found = []
     for name in wanted:
         own, *others = spellings(name)
         keys = [own, *(other for other in others if other not in claimed)]
-        found.append(next((places[key] for key in keys if key in places), []))
+        found.append(next((indices[key] for key in keys if key in indices), []))
     return found
 
 
 def require_names(wanted: Sequence[str], available: Sequence[str], source: str) -> list[list[int]]:
     """Like ``find_names``, but a name that ``source`` lacks is an error."""
     found = find_names(wanted, available)
-    missing = [name for name, places in zip(wanted, found, strict=True) if not places]
+    missing = [name for name, indices in zip(wanted, found, strict=True) if not indices]
     if missing:
         hints = [hint for name in missing for hint in difflib.get_close_matches(name, available, 1)]
         raise AnyShotError(

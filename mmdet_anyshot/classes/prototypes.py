@@ -41,11 +41,11 @@ def _numbers(path: str, rows: Sequence[tuple[int, list[str]]]) -> np.ndarray:
 def _select(
     table: np.ndarray, listed: Sequence[str], names: Sequence[str], path: str
 ) -> np.ndarray:
-    places = require_names(names, listed, path)
-    for name, found in zip(names, places, strict=True):
+    indices = require_names(names, listed, path)
+    for name, found in zip(names, indices, strict=True):
         if len(found) > 1 or not table[found[0]].any():
             raise AnyShotError(f'{path} must give {name!r} one vector, and not all zeros.')
-    return table[[found[0] for found in places]]
+    return table[[found[0] for found in indices]]
 
 
 @TASK_UTILS.register_module()
@@ -108,8 +108,8 @@ class OneHotVectors(FittedVectors):
     """One axis for each seen class. Other classes have no vector."""
 
     def __call__(self, names: Sequence[str]) -> np.ndarray:
-        places = require_names(names, self.fit_on, 'The one-hot code of the seen classes')
-        return np.eye(len(self.fit_on))[[found[0] for found in places]]
+        indices = require_names(names, self.fit_on, 'The one-hot code of the seen classes')
+        return np.eye(len(self.fit_on))[[found[0] for found in indices]]
 
 
 def fit_reduction(words: np.ndarray, attributes: np.ndarray, size: int | None) -> np.ndarray:

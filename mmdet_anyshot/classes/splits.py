@@ -113,7 +113,7 @@ COCO: tuple[str, ...] = CocoDataset.METAINFO['classes']
 
 def _among(classes: Sequence[str], names: str) -> tuple[str, ...]:
     return tuple(
-        classes[i] for i in sorted(places[0] for places in find_names(names.split(), classes))
+        classes[i] for i in sorted(indices[0] for indices in find_names(names.split(), classes))
     )
 
 

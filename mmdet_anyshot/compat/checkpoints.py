@@ -13,7 +13,7 @@ from mmengine.runner.checkpoint import CheckpointLoader
 from mmengine.utils import apply_to
 
 from mmdet_anyshot.errors import AnyShotError
-from mmdet_anyshot.files import model_file
+from mmdet_anyshot.hub import model_file
 
 
 def _inert(name: str) -> tuple[type, str]:

@@ -2,7 +2,7 @@
 
 from mmdet_anyshot.datasets.collection_dataset import CollectionDataset
 from mmdet_anyshot.datasets.split_dataset import SplitDataset
-from mmdet_anyshot.datasets.transforms import ResizeToTokens
+from mmdet_anyshot.datasets.transforms import LoadTokens, ResizeToTokens
 from mmdet_anyshot.datasets.unit_streams import (
     BaseBoxesDataset,
     BoxesAndTagsDataset,
@@ -18,6 +18,7 @@ __all__ = [
     'BoxesAndTagsDataset',
     'CollectionDataset',
     'KShotDataset',
+    'LoadTokens',
     'ResizeToTokens',
     'ShotsAndTagsDataset',
     'SplitDataset',

@@ -1,23 +1,43 @@
 """Pipeline steps."""
 
-import math
+from functools import cached_property
+from typing import Any
 
+from mmcv.transforms import BaseTransform
 from mmdet.datasets.transforms import Resize
-from mmdet.registry import TRANSFORMS
+from mmdet.registry import MODELS, TRANSFORMS
+from mmdet.structures import DetDataSample
+from mmengine.device import get_device
+
+from mmdet_anyshot.features.views import token_resize
 
 
 @TRANSFORMS.register_module()
-class ResizeToTokens(Resize):
+class ResizeToTokens(BaseTransform):
     """Resize to about ``tokens`` whole patches, so that every photo costs a ViT the same."""
 
     def __init__(self, tokens: int = 768, patch_size: int = 14) -> None:
-        super().__init__(scale=(patch_size, patch_size), keep_ratio=False)
         self.tokens, self.patch_size = tokens, patch_size
 
     def transform(self, results: dict) -> dict:
-        height, width = results['img'].shape[:2]
-        zoom = math.sqrt(self.tokens / (height * width))
-        self.scale = tuple(max(1, round(side * zoom)) * self.patch_size for side in (width, height))
-        # Bilinear sampling would alias when it shrinks a large photo.
-        self.interpolation = 'area' if math.prod(self.scale) < height * width else 'bilinear'
-        return super().transform(results)
+        scale, method = token_resize(results['img'].shape[1::-1], self.tokens, self.patch_size)
+        return Resize(scale=scale, interpolation=method)(results)
+
+
+@TRANSFORMS.register_module()
+class LoadTokens(BaseTransform):
+    """Ends a pipeline: the input is the tokens of the record's ``encoded``, an ``EncodedView``.
+
+    Args:
+        backbone: The config of the ``FrozenDINOv2`` that encoded it.
+    """
+
+    def __init__(self, backbone: dict) -> None:
+        self.backbone, self.pack = backbone, TRANSFORMS.build(dict(type='PackDetInputs'))
+
+    @cached_property
+    def encoder(self) -> Any:
+        return MODELS.build(self.backbone).to(get_device()).encoder
+
+    def transform(self, results: dict) -> dict[str, DetDataSample]:
+        return self.pack(results) | {'inputs': results['encoded'].load(self.encoder)}

@@ -2,6 +2,7 @@
 
 from mmdet_anyshot.compat.cpu import CpuAmpOptimWrapper
 from mmdet_anyshot.compat.loop import ResumableIterLoop
+from mmdet_anyshot.compat.muon import timm_muon
 from mmdet_anyshot.compat.runner import AnyShotRunner
 from mmdet_anyshot.engine.hooks import PrepareTrainingHook, ProgressHook
 from mmdet_anyshot.engine.optimizers import FewGroupsConstructor
@@ -13,4 +14,5 @@ __all__ = [
     'PrepareTrainingHook',
     'ProgressHook',
     'ResumableIterLoop',
+    'timm_muon',
 ]

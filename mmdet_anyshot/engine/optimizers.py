@@ -1,29 +1,10 @@
-"""Optimisers, and how weights are grouped for them."""
+"""How weights are grouped for an optimiser."""
 
-from functools import partial
 from typing import Any
 
-import torch
-from mmdet.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIMIZERS
+from mmdet.registry import OPTIM_WRAPPER_CONSTRUCTORS
 from mmengine.optim import DefaultOptimWrapperConstructor
 from torch import nn
-from torch.optim import Optimizer
-
-from mmdet_anyshot.models.backbones.frozen_dinov2 import has_fast_bf16
-
-
-@OPTIMIZERS.register_module('TimmMuon')
-def muon(params: Any, **settings: Any) -> Optimizer:
-    """timm's Muon, which falls back to AdamW for whatever is no matrix."""
-    from timm.optim import muon  # a second to import
-
-    optimizer = muon.Muon(params, **settings)
-    if not has_fast_bf16(optimizer.param_groups[0]['params'][0].device):
-        # timm has no setting for this, and emulated bfloat16 takes a quarter of each step.
-        muon.zeropower_via_newtonschulz = partial(
-            muon.zeropower_via_newtonschulz, dtype=torch.float32
-        )
-    return optimizer
 
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()

@@ -48,6 +48,8 @@ _PLAIN_MODULES = (
 )
 # These point at other files or packages, and matter only before the weights exist.
 _DROPPED = ('cache', '_scope_', 'init_cfg')
+_TRAINING_ONLY = ('train_cfg', 'learning', 'boxed', 'partly_boxed')
+_USUAL_TOKENS, _PIXELS_WITHOUT_TOKENS = 768, 1333 * 800
 
 
 def _as_data(node: Any) -> Any:
@@ -94,6 +96,29 @@ class Description:
         unwanted = ('LoadImageFromFile', 'LoadAnnotations')
         return cls(cfg.model, [step for step in steps if step['type'] not in unwanted])
 
+    def __post_init__(self) -> None:
+        self.model = {key: part for key, part in self.model.items() if key not in _TRAINING_ONLY}
+
+    @property
+    def tokens(self) -> int:
+        """How many tokens a ViT makes of a photo."""
+        return next((step['tokens'] for step in self.pipeline if 'tokens' in step), _USUAL_TOKENS)
+
+    @property
+    def pixels(self) -> int:
+        """How finely a photo must be decoded."""
+        sizes = (s['tokens'] * s.get('patch_size', 14) ** 2 for s in self.pipeline if 'tokens' in s)
+        return next(sizes, _PIXELS_WITHOUT_TOKENS)
+
+    def for_prediction(self) -> dict:
+        """The model's config. It reuses what `fit` has seen, but never fills the disk."""
+        cache = (
+            dict(cache=dict(type='FeatureCache', read_only=True))
+            if self.model['backbone']['type'] == 'FrozenDINOv2'
+            else {}
+        )
+        return self.model | dict(backbone=self.model['backbone'] | cache)
+
     def write(self, folder: str | Path) -> None:
         write_json(Path(folder, DESCRIPTION), _as_data(asdict(self)))
 
@@ -107,7 +132,7 @@ class Description:
             read = cls(**content)
             if read.model['type'] not in _DETECTORS:
                 raise ValueError(f'{read.model["type"]} is no detector of mmdet_anyshot')
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise AnyShotError(f'{path} cannot be loaded: {error}.') from error
         return read
 

@@ -1,4 +1,7 @@
-"""Detections and masks drawn with base and novel classes told apart."""
+"""Detections and masks drawn with base and novel classes told apart.
+
+MMDetection's hooks need a visualizer of their kind; ``drawing`` is far faster for users' photos.
+"""
 
 from pathlib import Path
 

@@ -12,11 +12,11 @@ from PIL import Image
 from mmdet_anyshot.collection.detection_files import PhotoDetections
 from mmdet_anyshot.visualization.drawing import drawn
 
-_THUMBNAIL = (360, 360)
-
 
 @dataclass(frozen=True)
 class Picture:
+    """``path`` is a thumbnail of the photo called ``name``."""
+
     path: Path
     name: str
     score: float
@@ -47,7 +47,6 @@ def write_report(
 ) -> None:
     def thumbnail(picture: Picture) -> str:
         with Image.open(picture.path) as image:
-            image.thumbnail(_THUMBNAIL)
             shown = (
                 drawn(image, picture.found, [f.name for f in findings]) if picture.found else image
             )

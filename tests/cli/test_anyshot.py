@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -16,12 +17,12 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from mmdet_anyshot.apis import anyshot, load_config, train
-from mmdet_anyshot.apis.anyshot import fit_plan
+from mmdet_anyshot.apis.anyshot import fit_stages
 from mmdet_anyshot.cli.command import main
 from mmdet_anyshot.compat.loop import ResumableIterLoop
 from mmdet_anyshot.engine.saved_model import SHIPPED_BASE
 from mmdet_anyshot.errors import AnyShotError
-from mmdet_anyshot.models.backbones import FrozenDINOv2
+from mmdet_anyshot.features.encoder import Encoder
 
 PORTRAIT = get_sample_data('grace_hopper.jpg', asfileobj=False)
 
@@ -32,7 +33,7 @@ def run(*arguments):
 
 @pytest.fixture(scope='module')
 def steps():
-    return dict(least=60, per_photo=0, per_class=0)
+    return dict(min=60, per_photo=0, per_class=0)
 
 
 @pytest.fixture(scope='module', autouse=True)
@@ -46,13 +47,13 @@ def _short_fits(steps):
         return cfg
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fit_plan, 'load_config', shortened)
+        patch.setattr(fit_stages, 'load_config', shortened)
         yield
 
 
 @pytest.fixture
 def few_steps(steps, monkeypatch):
-    monkeypatch.setitem(steps, 'least', 12)
+    monkeypatch.setitem(steps, 'min', 12)
 
 
 @pytest.fixture(scope='module')
@@ -147,6 +148,23 @@ def test_added_classes_leave_earlier_ones_as_they_were(stars, both, scenes):
     assert scores.classes['kite'].ap50 > 70 and both.findings[0].accuracy > 80
 
 
+def test_threads_that_share_a_detector_get_what_each_would_alone(both, scenes):
+    detector = anyshot.Detector(both.model, min_score=0.2)
+    jobs = [
+        (Image.open(scenes / f'test/000{n}.png').resize((120 + 20 * n, 128)), '', None, only)
+        for n, only in enumerate([None, ['kite'], ['Star'], []] * 2, start=1)
+    ]
+    alone = [detector.on_image(*job) for job in jobs]
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(lambda job: detector.on_image(*job), jobs * 3)) == alone * 3
+    assert len({len(photo.detections) for photo in alone}) > 1
+
+
+def test_a_saved_model_holds_no_training_settings(stars):
+    saved = json.loads((stars / 'model.json').read_text())['model']
+    assert not saved.keys() & {'train_cfg', 'learning', 'boxed', 'partly_boxed'}
+
+
 def test_without_a_base_boxes_are_needed_and_suffice(scenes, tmp_path, stars):
     with pytest.raises(SystemExit, match='no photo has one'):
         run(
@@ -190,14 +208,27 @@ def test_folders_with_a_bad_photo_and_odd_names(base, scenes, tmp_path, capsys):
 
 
 @pytest.mark.usefixtures('few_steps')
-def test_a_fit_shows_each_photo_to_the_backbone_once(base, scenes, tmp_path, monkeypatch):
+def test_a_fit_decodes_and_encodes_each_photo_once(base, scenes, tmp_path, monkeypatch):
     (folder := tmp_path / 'photos' / 'star').mkdir(parents=True)
     for name in ('0001.png', '0002.png'):  # this size, once resized, would round to yet another
         Image.open(scenes / 'train' / name).resize((228, 128)).save(folder / name)
-    seen, compute = [], FrozenDINOv2.compute
-    monkeypatch.setattr(FrozenDINOv2, 'compute', lambda *given: seen.append(1) or compute(*given))
+    seen, compute = [], Encoder.compute
+    monkeypatch.setattr(Encoder, 'compute', lambda *given: seen.append(1) or compute(*given))
+    monkeypatch.setattr('mmdet_anyshot.features.encoded.read_photo', None)
     anyshot.fit(folder.parent, base=base, out=tmp_path / 'model')
     assert len(seen) == 2
+
+
+@pytest.mark.usefixtures('few_steps')
+def test_a_fit_without_a_cache_gives_the_same_model(base, scenes, tmp_path, monkeypatch):
+    (tags := tmp_path / 'tags.csv').write_text('image,tags\n0001.png,star\n')
+    states = []
+    for size in ('1', '0'):
+        monkeypatch.setenv('ANYSHOT_CACHE', str(tmp_path / f'cache{size}'))
+        monkeypatch.setenv('ANYSHOT_CACHE_GB', size)
+        fitted = anyshot.fit(scenes / 'train', tags=tags, base=base, out=tmp_path / size)
+        states.append(weights(fitted.model / 'model.safetensors'))
+    assert not changed_keys(*states) and not (tmp_path / 'cache0').exists()
 
 
 @pytest.mark.usefixtures('few_steps')
@@ -338,4 +369,4 @@ def test_onnxruntime_gives_the_same_detections_at_any_size(both, scenes, tmp_pat
         )
         np.testing.assert_allclose(scores[kept], [d.score for d in expected], atol=0.01)
         compared += len(expected)
-    assert compared > 3
+    assert compared > 3 and b'site-packages' not in (tmp_path / 'model.onnx').read_bytes()

@@ -4,6 +4,7 @@ from mmdet.registry import MODELS
 from transformers import Dinov2Model
 
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.features.encoder import Encoder
 from mmdet_anyshot.files import atomic_path
 
 PHOTO = torch.arange(3 * 28 * 42).reshape(3, 28, 42).to(torch.uint8)
@@ -15,14 +16,14 @@ def computed():
 
 
 @pytest.fixture
-def frozen(backbone, tmp_path, computed):
+def frozen(backbone, tmp_path, computed, monkeypatch):
+    compute = Encoder.compute
+    monkeypatch.setattr(Encoder, 'compute', lambda *given: computed.append(1) or compute(*given))
+
     def make(**changes):
         settings = dict(model_name=str(backbone), layers=(1,), precision='float32') | changes
         cache = dict(type='FeatureCache', root=str(tmp_path / 'cache'))
-        module = MODELS.build(dict(type='FrozenDINOv2', cache=cache, **settings))
-        compute = module.compute
-        module.compute = lambda photo: computed.append(photo) or compute(photo)
-        return module
+        return MODELS.build(dict(type='FrozenDINOv2', cache=cache, **settings))
 
     return make
 

@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from mmdet_anyshot.models.class_map import map_losses, token_boxes
-from mmdet_anyshot.models.class_map.box_head import MapBoxHead, MapBoxHeads
-from mmdet_anyshot.models.class_map.object_attention import LIKENESS_CHANNELS, ObjectAttention
-from mmdet_anyshot.models.class_map.targets import Lesson
-from mmdet_anyshot.models.class_map.token_resize import TokenView
+from mmdet_anyshot.models.class_map.box_head import MapBoxHead
+from mmdet_anyshot.models.class_map.object_attention import AFFINITY_CHANNELS, ObjectAttention
+from mmdet_anyshot.models.class_map.targets import ClassTargets
+from mmdet_anyshot.models.class_map.token_resize import TokenResize
 from mmdet_anyshot.models.class_map.token_statistics import TokenStatistics
+from mmdet_anyshot.models.class_map.tuned_heads import MapBoxHeads
 from mmdet_anyshot.models.ops.token_geometry import token_centres
 
 LN2 = math.log(2)
@@ -28,12 +29,12 @@ def test_unknown_tags_add_no_loss():
     assert map_losses.tag_loss(logits, torch.tensor([1, 0, -1])) == approx(LN2 + math.log(4))
 
 
-@pytest.mark.parametrize(('whole', 'outside'), [(True, 3 / 22), (False, 3 / 4)])
-def test_the_map_loss_of_a_box(whole, outside):
+@pytest.mark.parametrize(('exhaustive', 'outside'), [(True, 3 / 22), (False, 3 / 4)])
+def test_the_map_loss_of_a_box(exhaustive, outside):
     closeness = torch.tensor([[0.75], [0.25], [0], [0], [0]])
     logits = torch.tensor([0, -math.log(3), 0, 0, 0])
     expected = 0.75 * LN2 + 0.25 * math.log(4) + outside * LN2
-    assert map_losses.box_map_loss(logits, closeness, whole=whole) == approx(expected)
+    assert map_losses.box_map_loss(logits, closeness, exhaustive=exhaustive) == approx(expected)
 
 
 def test_everyday_logits_are_two_deviations_up_on_real_samples():
@@ -47,13 +48,13 @@ def test_everyday_logits_are_two_deviations_up_on_real_samples():
 
 
 def test_attention_gives_the_centre_and_spread_of_the_tokens_high_on_the_map():
-    attention, places = ObjectAttention(4, reach=-30), token_centres(torch.zeros(6, 8))
+    attention, positions = ObjectAttention(4, reach=-30), token_centres(torch.zeros(6, 8))
     torch.nn.init.zeros_(attention.controls.weight)
     maps = torch.full((6, 8), -40.0)
     maps[1:3, 2:6] = 40
-    likeness = torch.zeros(48, LIKENESS_CHANNELS)
+    affinity = torch.zeros(48, AFFINITY_CHANNELS)
     _, centres, spread = attention(
-        torch.zeros(1, 48, 4), likeness, maps.view(1, 48, 1), places, places
+        torch.zeros(1, 48, 4), affinity, maps.view(1, 48, 1), positions, positions
     )
     assert centres[0, 0].tolist() == approx([4, 2], abs=1e-4)
     assert spread[0, 0].square().tolist() == approx([1.25 + 0.1, 0.25 + 0.1], abs=1e-3)
@@ -73,17 +74,15 @@ def test_mining_skips_parts_weak_boxes_and_what_is_known():
         [[0.0, 0, 9, 9], [1, 1, 3, 3], [20, 0, 25, 5], [30, 0, 35, 5], [40, 0, 45, 5]]
     )
     scores = torch.tensor([0.9, 0.8, 0.7, 0.6, 0.3])
-    mined, trust = token_boxes.mine_boxes(scores, boxes, boxes[2:3] + 0.5, least_share=0.6)
-    assert torch.equal(mined, boxes[[0, 3]]) and trust.tolist() == approx([0.9, 0.6])
+    mined, weights = token_boxes.mine_boxes(scores, boxes, boxes[2:3] + 0.5, min_share=0.6)
+    assert torch.equal(mined, boxes[[0, 3]]) and weights.tolist() == approx([0.9, 0.6])
 
 
 def test_lone_boxes_parts_and_groups_lose_score():
     whole, part, group = [0.0, 0, 4, 4], [0.0, 0, 2, 2], [0.0, 0, 8, 8]
-    boxes, scores = (
-        torch.tensor([whole, whole, part, group, part]),
-        torch.tensor([1, 0.5, 0.5, 0.25, 0.1]),
-    )
-    kept, settled = token_boxes.settle_boxes(boxes, scores, torch.tensor([0, 0, 0, 0, 1]), 0.6, 1.0)
+    boxes = torch.tensor([[whole, whole, part, group], [part] * 4])
+    scores = torch.tensor([[1, 0.5, 0.5, 0.25], [0.1, 0, 0, 0]])
+    kept, refined = token_boxes.refine_scores(boxes, scores, 0.6, 1.0)
     best, second = 0.6**0.6, 0.5 * (1 / 3) ** 0.6
     expected = [
         best,
@@ -91,7 +90,9 @@ def test_lone_boxes_parts_and_groups_lose_score():
         0.25 * 0.2**0.6 * (1 - best / 16) * (1 - best),
         0.1 * (1 / 11) ** 0.6,
     ]
-    assert kept.tolist() == [0, 2, 3, 4] and settled.tolist() == approx(expected)
+    assert kept.flatten().nonzero()[:, 0].tolist() == [0, 2, 3, 4] and refined[
+        kept
+    ].tolist() == approx(expected)
 
 
 @given(st.integers(2, 9), st.integers(2, 9), st.integers(0, 99))
@@ -120,22 +121,22 @@ def test_each_tuning_keeps_the_heads_of_earlier_ones():
 
 
 def test_tokens_like_a_drawn_box_are_not_its_background():
-    tokens, places = torch.eye(2)[[0, 1, 1, 0]], token_centres(torch.zeros(1, 4))
+    tokens, positions = torch.eye(2)[[0, 1, 1, 0]], token_centres(torch.zeros(1, 4))
     box, logits = torch.tensor([[0.0, 0, 1, 1]]), torch.tensor([0.0, 0, 0, 9])
-    lesson = Lesson(0, places, box, torch.ones(1), box[:0], whole=False)
-    lesson.spare_lookalikes(tokens, 0.2)
-    assert lesson.map_loss(logits) == approx(LN2 + 2 * LN2 / 3)
+    targets = ClassTargets(0, positions, box, torch.ones(1), box[:0], exhaustive=False)
+    targets.spare_lookalikes(tokens, 0.2)
+    assert targets.map_loss(logits) == approx(LN2 + 2 * LN2 / 3)
 
 
 def test_what_lies_outside_a_mined_box_weighs_no_more_than_the_inside():
-    places, none = token_centres(torch.zeros(1, 100)), torch.zeros(0, 4)
-    lesson = Lesson(0, places, none, torch.zeros(0), none, whole=False)
-    lesson.mine(torch.ones(1), torch.tensor([[0.0, 0, 1, 1]]), least_share=0.6)
-    assert lesson.map_loss(torch.zeros(100)) == approx((LN2 + 99 * LN2 / 100) / 2)
+    positions, none = token_centres(torch.zeros(1, 100)), torch.zeros(0, 4)
+    targets = ClassTargets(0, positions, none, torch.zeros(0), none, exhaustive=False)
+    targets.mine(torch.ones(1), torch.tensor([[0.0, 0, 1, 1]]), min_share=0.6)
+    assert targets.map_loss(torch.zeros(100)) == approx((LN2 + 99 * LN2 / 100) / 2)
 
 
 def test_a_view_moves_tokens_maps_and_boxes_alike():
-    view, grid = TokenView((4, 8), (2, 2), mirrored=True), torch.zeros(4, 8, 1, 3)
+    view, grid = TokenResize((4, 8), (2, 2), mirrored=True), torch.zeros(4, 8, 1, 3)
     grid[:2, :4] = 1
     assert view.grid(grid)[..., 0, 0].tolist() == [[0, 1], [0, 0]]
     assert view.maps(grid[..., 0, 0].reshape(1, 32)).tolist() == [[0, 1, 0, 0]]
@@ -144,5 +145,5 @@ def test_a_view_moves_tokens_maps_and_boxes_alike():
 
 @given(st.integers(1, 60), st.integers(1, 60), st.random_module())
 def test_a_view_never_grows_nor_vanishes(rows, columns, _):
-    height, width = TokenView.random(rows, columns).size
+    height, width = TokenResize.random(rows, columns).size
     assert min(rows, 4) <= height <= rows and min(columns, 4) <= width <= columns

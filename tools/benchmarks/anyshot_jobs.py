@@ -22,8 +22,8 @@ _SAMPLED = 60
 def setting() -> tuple[list[str], str, str]:
     """The shipped base's classes, and the device and the precision that it takes here."""
     detector = Detector('base')
-    backbone = detector.model.backbone
-    return detector.classes, str(backbone.device), str(backbone.dtype).removeprefix('torch.')
+    encoder = detector.model.backbone.encoder
+    return detector.classes, str(encoder.device), str(encoder.dtype).removeprefix('torch.')
 
 
 def bare_pass(photos: Sequence[Path]) -> float:
@@ -35,7 +35,7 @@ def bare_pass(photos: Sequence[Path]) -> float:
 
     def look(some: list[torch.Tensor]) -> None:
         for pixels in some:
-            detector.model.backbone.compute(pixels)[-1].cpu()
+            detector.model.backbone.encoder.compute(pixels).cpu()
 
     look(inputs[:2])
     return timed(lambda: look(inputs)) * len(photos) / len(sample)

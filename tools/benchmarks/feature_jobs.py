@@ -13,12 +13,14 @@ from PIL import Image
 
 from benchmarks.measuring import timed
 from mmdet_anyshot.apis.anyshot import Detector, export
+from mmdet_anyshot.apis.anyshot.detector import mask_outlines
 from mmdet_anyshot.apis.anyshot.scoring import class_scores
 from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.collection.collection import read_collection
 from mmdet_anyshot.collection.detection_files import WRITERS, Detection, PhotoDetections
 from mmdet_anyshot.collection.labels import Box, Labels
 from mmdet_anyshot.datasets.shots import choose_shots
+from mmdet_anyshot.features.views import View
 from mmdet_anyshot.visualization.fit_report import ClassFindings, Picture, write_report
 
 _SIZE = (640, 480)
@@ -88,7 +90,8 @@ def _masks(detections: list[Detection]) -> Callable:
         )
         tokens, maps = torch.randn(*grid, model.backbone.channels), torch.randn(classes, *grid)
         found = model.cpu().mask_head.predict(tokens, maps, found, meta, True)
-        detector.detections(found, '', _SIZE, _SIZE, None)
+        for mask in found.masks:
+            mask_outlines(mask, View.whole(_SIZE))
 
     outline()
     return outline

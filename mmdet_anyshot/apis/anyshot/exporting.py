@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,50 +13,47 @@ from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.apis.anyshot.outputs import checked_output
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import atomic_path
+from mmdet_anyshot.models.class_map.detector import ClassMapDetector
+from mmdet_anyshot.models.ops.base_detector import Query
 
 
 class _WholeDetector(nn.Module):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, labels: list[int]) -> None:
         super().__init__()
-        self.model, self.network = model, model.backbone.network()
-        reported = model.test_cfg.labels
-        self.places = torch.zeros(len(model.split.classes), dtype=torch.long)
-        self.places[reported] = torch.arange(len(reported))
+        self.encoder = replace(model.backbone.encoder, precision='float32')
+        self.model, self.network, self.query = model, self.encoder.network, Query(labels)
+        indices = torch.zeros(len(model.vocabulary), dtype=torch.long)
+        indices[labels] = torch.arange(len(labels))
+        self.register_buffer('indices', indices)
 
     def forward(self, photo: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        grid = torch.stack(self.model.backbone.compute(photo.permute(2, 0, 1)), dim=2).float()
-        boxes, scores, labels, *_ = self.model.detect(grid)
-        return boxes, scores, self.places[labels]
+        grid = self.encoder.compute(photo.permute(2, 0, 1)).float()
+        boxes, scores, labels, _ = self.model.detect(grid, self.query)
+        return boxes, scores, self.get_buffer('indices')[labels]
 
 
 def export(model: str | Path, *, out: str | Path, overwrite: bool = False) -> Path:
     """One ONNX file from pixels to boxes, with the class names and the input size as metadata."""
-    import onnx  # slow to import, and no other command needs it
-
     path, detector = checked_output(out, folder=False, overwrite=overwrite), Detector(model)
-    if not detector.has_class_maps:
+    if not isinstance(detector.model, ClassMapDetector):
         raise AnyShotError(f'{model} is not a model of the class-map recipe, which alone exports.')
-    detector.model.cpu().backbone.precision = 'float32'
     patch = detector.model.stride
-    noise = torch.Generator().manual_seed(0)
-    example = torch.randint(256, (16 * patch, 20 * patch, 3), dtype=torch.uint8, generator=noise)
-    with atomic_path(path) as scratch, warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter('ignore')  # the tracer's, about sizes that never vary
-        torch.onnx.export(
-            _WholeDetector(detector.model).eval(),
+    example = torch.zeros(16 * patch, 20 * patch, 3, dtype=torch.uint8)
+    with warnings.catch_warnings(action='ignore'):  # torchvision's, about its own internals
+        program: Any = torch.onnx.export(
+            _WholeDetector(detector.model.cpu(), detector.labels).eval().requires_grad_(False),
             (example,),
-            str(scratch),
             input_names=['photo'],
             output_names=['boxes', 'scores', 'labels'],
-            dynamic_axes={
-                'photo': {0: 'height', 1: 'width'},
-                **{n: {0: 'found'} for n in ('boxes', 'scores', 'labels')},
-            },
-            opset_version=17,
-            **({'dynamo': False} if torch.__version__ >= '2.5' else {}),  # type: ignore[arg-type]
+            dynamic_shapes=[{0: 'height', 1: 'width'}],
+            verbose=False,
         )
-        graph = onnx.load(scratch, format='protobuf')
-        facts = dict(classes=detector.classes, tokens=detector.pixels // patch**2, patch_size=patch)
-        onnx.helper.set_model_props(graph, {key: json.dumps(fact) for key, fact in facts.items()})
-        onnx.save(graph, scratch, format='protobuf')
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, with the paths of this machine
+    for output in program.model.graph.outputs:
+        output.shape = type(output.shape)(['found', *output.shape[1:]])
+    facts = dict(classes=detector.classes, tokens=detector.description.tokens, patch_size=patch)
+    program.model.metadata_props.update({key: json.dumps(fact) for key, fact in facts.items()})
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(program.model_proto.SerializeToString())
     return path

@@ -3,29 +3,36 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
+from mmdet.structures import DetDataSample
+from mmengine.structures import InstanceData
 
 from mmdet_anyshot.apis.anyshot.detector import Detector
-from mmdet_anyshot.apis.anyshot.fit_plan import FitPlan
-from mmdet_anyshot.collection.collection import LabelledPhoto
 from mmdet_anyshot.collection.labels import ABSENT, PRESENT, UNKNOWN
-from mmdet_anyshot.collection.photos import read_photo
+from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto
 from mmdet_anyshot.engine.hooks import progress
 from mmdet_anyshot.visualization.fit_report import ClassFindings, Picture
 
 _PHOTOS_LOOKED_AT = 40  # of each class, for its gallery and the photos worth boxing
 _SHOWN = 8
-_MOST_GALLERIES = 100
+_MAX_GALLERIES = 100
 _SURE = 0.8
 
 
-def tag_scores(
-    detector: Detector, photos: Sequence[LabelledPhoto], labels: list[int]
-) -> np.ndarray:
+@torch.no_grad()
+def tag_scores(detector: Detector, photos: Sequence[EncodedPhoto], labels: list[int]) -> np.ndarray:
     """(photos, classes): how likely the model finds each class."""
-    images = (read_photo(photo.path)[0] for photo in progress(photos, 'Checking tags'))
-    return np.stack(
-        [detector.sample(image, only=[]).tag_scores[labels].numpy() for image in images]
-    )
+    model = detector.model
+    tokens = (p.views[0].load(model.backbone.encoder) for p in progress(photos, 'Checking tags'))
+    scores = (model.tag_scores(model.backbone.token_grid(grid))[labels] for grid in tokens)
+    return torch.stack(list(scores)).cpu().numpy()
+
+
+def _tagged_objects(detector: Detector, photo: EncodedPhoto, name: str) -> InstanceData:
+    (seen,) = photo.views
+    sample = DetDataSample(metainfo=dict(ori_shape=seen.size[::-1], scale_factor=(1, 1)))
+    packed = dict(inputs=seen.load(detector.model.backbone.encoder), data_samples=sample)
+    return detector.find(packed, seen.view, [name])
 
 
 def _accuracy(found: ClassFindings, tags: np.ndarray, scores: np.ndarray) -> None:
@@ -40,18 +47,15 @@ def _accuracy(found: ClassFindings, tags: np.ndarray, scores: np.ndarray) -> Non
 
 
 def _pictures(
-    found: ClassFindings, detector: Detector, photos: list[LabelledPhoto], column: int
+    found: ClassFindings, detector: Detector, photos: list[EncodedPhoto], column: int
 ) -> None:
     pictures, borrowed = [], []
     for photo in photos[:: -(-len(photos) // _PHOTOS_LOOKED_AT)]:
-        image = read_photo(photo.path)[0]
-        instances = detector.sample(image, [found.name]).pred_instances
-        detections = detector.detections(
-            instances, photo.name, image.size, image.size, [found.name]
-        )
+        instances = _tagged_objects(detector, photo, found.name)
+        detections = detector.results(instances, photo.name, photo.views[0].view.size, tagged=True)
         best = detections.detections[0].score if detections.detections else 0
         is_boxed = any(box.label == column for box in photo.boxes)
-        pictures.append((Picture(photo.path, photo.name, best, detections), is_boxed))
+        pictures.append((Picture(photo.thumbnail, photo.name, best, detections), is_boxed))
         borrowed += instances.borrowed[:1].tolist()
     pictures.sort(key=lambda pair: -pair[0].score)
     # From the best to the worst, so that the gallery does not flatter.
@@ -67,23 +71,23 @@ def _pictures(
 
 
 def class_findings(
-    plan: FitPlan,
     detector: Detector,
-    photos: Sequence[LabelledPhoto],
+    labels: list[int],
+    photos: Sequence[EncodedPhoto],
     held: set[str],
     scores: np.ndarray,
 ) -> list[ClassFindings]:
     """``scores`` are the ``tag_scores`` of the trial, which never saw the photos in ``held``."""
     tags, is_held = np.stack([p.tags for p in photos]), np.array([p.name in held for p in photos])
-    boxes = np.bincount([b.label for p in photos for b in p.boxes], minlength=len(plan.labels))
+    boxes = np.bincount([b.label for p in photos for b in p.boxes], minlength=len(labels))
     findings = []
-    for column, label in enumerate(progress(plan.labels, 'Writing the report', 'class')):
+    for column, label in enumerate(progress(labels, 'Writing the report', 'class')):
         own, likely = tags[:, column], scores[:, column]
         found = ClassFindings(
-            plan.split.classes[label], int((own == PRESENT).sum()), int(boxes[column])
+            detector.known[label], int((own == PRESENT).sum()), int(boxes[column])
         )
         _accuracy(found, own[is_held], likely[is_held])
-        if column < _MOST_GALLERIES:
+        if column < _MAX_GALLERIES:
             _pictures(
                 found,
                 detector,
@@ -94,6 +98,6 @@ def class_findings(
             for i in np.argsort(-doubt, kind='stable')[:_SHOWN]:
                 if doubt[i] >= _SURE:
                     doubted = found.perhaps_absent if own[i] == PRESENT else found.perhaps_present
-                    doubted.append(Picture(photos[i].path, photos[i].name, float(likely[i])))
+                    doubted.append(Picture(photos[i].thumbnail, photos[i].name, float(likely[i])))
         findings.append(found)
     return findings

@@ -1,24 +1,29 @@
 """``anyshot fit``."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-from filelock import FileLock, Timeout
+from mmdet.registry import MODELS
+from mmengine.device import get_device
+from mmengine.registry import init_default_scope
 
 from mmdet_anyshot.apis.anyshot.detector import Detector
+from mmdet_anyshot.apis.anyshot.encoding import encode_photos
 from mmdet_anyshot.apis.anyshot.findings import class_findings, tag_scores
-from mmdet_anyshot.apis.anyshot.fit_plan import FitPlan, held_back, recipe
+from mmdet_anyshot.apis.anyshot.fit_classes import FitClasses, shown_classes
+from mmdet_anyshot.apis.anyshot.fit_stages import FitStages, fit_config, held_back
 from mmdet_anyshot.apis.anyshot.outputs import checked_output
-from mmdet_anyshot.apis.anyshot.shrinking import detector_of_shrunk, shrink_photos
+from mmdet_anyshot.apis.anyshot.scratch import scratch_beside
 from mmdet_anyshot.apis.training import finish_stage
 from mmdet_anyshot.classes.names import quoted
-from mmdet_anyshot.collection.collection import Collection, LabelledPhoto, read_collection
-from mmdet_anyshot.collection.labels import PRESENT
-from mmdet_anyshot.engine.saved_model import DESCRIPTION, replacing_model, write_model
+from mmdet_anyshot.collection.collection import read_collection
+from mmdet_anyshot.engine.saved_model import (
+    DESCRIPTION,
+    Description,
+    replacing_model,
+    write_model,
+    write_weights,
+)
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.visualization.fit_report import ClassFindings, write_report
 
@@ -35,39 +40,6 @@ class Fitted:
     unlisted: list[str]
     problems: dict[str, str]
     notes: list[str]
-
-
-@contextmanager
-def _scratch_beside(out: Path) -> Iterator[Path]:
-    """Stays if the fit is interrupted, so that the same command can carry on."""
-    folder = out.with_name(f'.{out.name}.fitting')
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / 'lock', timeout=0):
-            yield folder
-    except Timeout as error:
-        raise AnyShotError(f'Another fit is writing {out}. Wait, or use another name.') from error
-    except AnyShotError:
-        shutil.rmtree(folder)
-        raise
-    shutil.rmtree(folder)
-
-
-def _shown_classes(
-    collection: Collection, photos: list[LabelledPhoto], notes: list[str]
-) -> list[str]:
-    """Drop from ``photos`` the classes that none of them shows, and return the others."""
-    shown = np.flatnonzero(np.any([photo.tags == PRESENT for photo in photos], axis=0)).tolist()
-    if not shown:
-        cause = next(iter(collection.problems.values()), 'Tag at least one.')
-        raise AnyShotError(f'No readable photo is tagged with a class. {cause}')
-    classes = [collection.classes[label] for label in shown]
-    if empty := [name for name in collection.classes if name not in classes]:
-        notes.append(f'No photo shows {quoted(empty)}, so the model lacks that.')
-        for photo in photos:
-            photo.tags = photo.tags[shown]
-            photo.boxes = [box._replace(label=shown.index(box.label)) for box in photo.boxes]
-    return classes
 
 
 def fit(
@@ -94,18 +66,25 @@ def fit(
             '--boxes, or leave --base out to use the shipped base.'
         )
     start = None if base is None or alone else Detector(base)
-    cfg = recipe(start)
+    cfg = fit_config(start)
+    cfg.randomness.seed = seed
+    init_default_scope('mmdet')
+    encoder = MODELS.build(cfg.model.backbone).to(get_device()).encoder
     notes: list[str] = []
-    with _scratch_beside(folder) as scratch:
-        photos = shrink_photos(collection, cfg, scratch / 'photos')
-        plan = FitPlan.of(cfg, start, _shown_classes(collection, photos, notes), photos, scratch)
-        held = held_back(photos, seed)
-        trial = finish_stage(plan.trial(photos, held, seed))
-        scores = tag_scores(detector_of_shrunk(trial), photos, plan.labels)
-        detector = detector_of_shrunk(finish_stage(plan.final(photos, trial, seed)))
-        findings = class_findings(plan, detector, photos, held, scores)
-        if plan.kept:
-            notes.append(f'The base has {quoted(plan.kept)} already, and keeps that unchanged.')
+    with scratch_beside(folder) as scratch:
+        tokens = Description.of(cfg).tokens
+        photos = encode_photos(collection, encoder, tokens, scratch / 'thumbnails')
+        names = shown_classes(collection, photos, notes)
+        classes = FitClasses.added_to(start, names) if start else FitClasses.alone(names, photos)
+        weights = None
+        if start:
+            weights = scratch / 'start.safetensors'
+            write_weights(weights, start.model.state_with_more_classes(classes.split))
+        stages, held = FitStages(cfg, scratch, classes, weights), held_back(photos, cfg)
+        trial = finish_stage(stages.trial(photos, held))
+        scores = tag_scores(Detector(trial), photos, classes.labels)
+        detector = Detector(finish_stage(stages.final(photos, trial)))
+        findings = class_findings(detector, classes.labels, photos, held, scores)
         if unlisted := collection.unlisted:
             notes.append(
                 f'Left out, as no label lists them: {len(unlisted)} photos ({quoted(unlisted, 3)}).'
@@ -118,7 +97,7 @@ def fit(
         with replacing_model(folder) as new:
             write_model(
                 new,
-                replace(detector.description, reported=plan.reported),
+                replace(detector.description, reported=classes.reported),
                 detector.model.state_dict(),
             )
             write_report(
@@ -131,7 +110,7 @@ def fit(
     return Fitted(
         folder,
         folder / 'report.html',
-        plan.reported,
+        classes.reported,
         len(photos),
         findings,
         unlisted,

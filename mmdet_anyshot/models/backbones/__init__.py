@@ -1,7 +1,5 @@
 """Backbones."""
 
-from mmdet_anyshot.models.backbones.darknet19 import Darknet19, PassthroughNeck
-from mmdet_anyshot.models.backbones.frozen_dinov2 import FrozenDINOv2
-from mmdet_anyshot.models.backbones.library_layers import LibraryBackbone, LibraryLayers
+from mmdet_anyshot.models.backbones import darknet19, frozen_dinov2, library_layers
 
-__all__ = ['Darknet19', 'FrozenDINOv2', 'LibraryBackbone', 'LibraryLayers', 'PassthroughNeck']
+__all__ = ['darknet19', 'frozen_dinov2', 'library_layers']

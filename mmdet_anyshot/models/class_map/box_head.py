@@ -3,9 +3,7 @@
 Shapes: K class maps of one photo, T = H x W tokens, L backbone layers of D channels.
 """
 
-import copy
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from mmdet.registry import MODELS
@@ -13,11 +11,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mmdet_anyshot.models.class_map.object_attention import (
-    LIKENESS_CHANNELS,
+    AFFINITY_CHANNELS,
     ObjectAttention,
     map_peaks,
 )
-from mmdet_anyshot.models.ops.token_affinity import neighbour_likeness
+from mmdet_anyshot.models.ops.token_affinity import neighbour_affinity
 from mmdet_anyshot.models.ops.token_geometry import token_centres
 
 
@@ -30,7 +28,7 @@ def _map_cues(maps: Tensor) -> Tensor:
 
 def _edge_cues(units: Tensor) -> Tensor:
     """(N, H, W, E) unit vectors -> (H, W, 4N): the cosines with the four neighbours."""
-    below, right = neighbour_likeness(units).unbind(dim=3)
+    below, right = neighbour_affinity(units).unbind(dim=3)
     above, left = F.pad(below[:, :-1], (0, 0, 1, 0)), F.pad(right[:, :, :-1], (1, 0))
     return 4 * torch.cat([below, above, right, left]).permute(1, 2, 0) - 2
 
@@ -42,7 +40,7 @@ class MapBoxHead(nn.Module):
     The head is never told which class a map is of, so what it learns on base classes serves all.
 
     Args:
-        content: How many channels say what a token shows. The rest see only likeness.
+        content: How many channels say what a token shows. The rest see only affinity.
         dilations: For each round, that of the convolution before its ``ObjectAttention``.
     """
 
@@ -58,7 +56,7 @@ class MapBoxHead(nn.Module):
         super().__init__()
         rounds, self.content = len(dilations), content
         self.project = nn.Linear(
-            num_layers * in_channels, content + rounds * LIKENESS_CHANNELS, bias=False
+            num_layers * in_channels, content + rounds * AFFINITY_CHANNELS, bias=False
         )
         self.from_map = nn.Linear(4, channels)
         self.from_tokens = nn.Linear(content + 4 * (num_layers + rounds), channels)
@@ -78,67 +76,22 @@ class MapBoxHead(nn.Module):
         """Standardised (H, W, L, D) and (K, T) -> quality logits (K, T) and boxes (K, T, 4)."""
         size, maps = (tokens.shape[0], tokens.shape[1]), maps[..., None]
         projected = self.project(tokens.flatten(2)).float()
-        likeness = projected[..., self.content :].reshape(*size, -1, LIKENESS_CHANNELS)
-        likeness, units = (F.normalize(v, dim=3).permute(2, 0, 1, 3) for v in (likeness, tokens))
+        affinity = projected[..., self.content :].reshape(*size, -1, AFFINITY_CHANNELS)
+        affinity, units = (F.normalize(v, dim=3).permute(2, 0, 1, 3) for v in (affinity, tokens))
         cues = torch.cat(
-            [projected[..., : self.content], _edge_cues(units), _edge_cues(likeness)], 2
+            [projected[..., : self.content], _edge_cues(units), _edge_cues(affinity)], 2
         )
         x = self.from_map(_map_cues(maps)).float() + self.from_tokens(cues).flatten(0, 1)
-        places = token_centres(tokens)
-        middle = places.mean(dim=0)
-        centres = places = places - middle
+        middle = token_centres(tokens).mean(dim=0)
+        centres = positions = token_centres(tokens) - middle
         for turn, (conv, attention) in enumerate(zip(self.convs, self.attentions, strict=True)):
             grid = self.norms[2 * turn](x).relu().reshape(-1, *size, conv.in_channels)
             x = x + conv(grid.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1, 2)
             update, centres, spread = attention(
-                self.norms[2 * turn + 1](x), likeness[turn].flatten(0, 1), maps, places, centres
+                self.norms[2 * turn + 1](x), affinity[turn].flatten(0, 1), maps, positions, centres
             )
             x = x + update
         outputs = self.predictor(self.hidden(self.norms[-1](x)).relu()).float()
         # An even patch reaches 1.7 standard deviations from its centre; the head corrects that.
         reach = 2 * torch.cat([-spread, spread], dim=2) * (outputs[..., 1:] / 2).clamp(max=3).exp()
         return outputs[..., 0], (centres + middle).repeat(1, 1, 2) + reach
-
-
-class MapBoxHeads(nn.Module):
-    """The shared head, and its fine-tuned copies. Tuning some classes never moves the others."""
-
-    head_of: Tensor  # for each label: 0 shared, 1 tuned, and from 2 on those tuned before
-
-    def __init__(self, shared: nn.Module, num_classes: int) -> None:
-        super().__init__()
-        self.shared, self.tuned, self.earlier = shared, copy.deepcopy(shared), nn.ModuleList()
-        self.register_buffer('head_of', torch.zeros(num_classes, dtype=torch.long))
-
-    def _keep_tuned(self) -> None:
-        self.earlier.append(copy.deepcopy(self.tuned).requires_grad_(False))
-
-    def start_tuning(self, labels: Sequence[int]) -> None:
-        """Give ``labels`` a new copy of the shared head, unless they are being tuned already."""
-        tuned = self.head_of == 1
-        if tuned[list(labels)].all():
-            return
-        if tuned.any():
-            self.head_of[tuned] = 2 + len(self.earlier)
-            self._keep_tuned()
-        self.tuned.load_state_dict(self.shared.state_dict())
-        self.head_of[list(labels)] = 1
-
-    def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
-        while f'{prefix}earlier.{len(self.earlier)}.predictor.bias' in state_dict:
-            self._keep_tuned()
-        super()._load_from_state_dict(state_dict, prefix, *args)
-
-    def forward(self, tokens: Tensor, maps: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        """As ``MapBoxHead``, each map through the head of its label."""
-        heads, numbers = [self.shared, self.tuned, *self.earlier], self.head_of[labels]
-        qualities, boxes = torch.zeros_like(maps), torch.zeros_like(maps)[..., None].repeat(1, 1, 4)
-        if torch.jit.is_tracing():  # a graph cannot skip the heads that this photo does not need
-            for number in self.head_of.unique().tolist():
-                own, (quality, box) = (numbers == number)[:, None], heads[number](tokens, maps)
-                qualities, boxes = quality.where(own, qualities), box.where(own[..., None], boxes)
-            return qualities, boxes
-        for number in numbers.unique().tolist():
-            own = numbers == number
-            qualities[own], boxes[own] = heads[number](tokens, maps[own])
-        return qualities, boxes

@@ -12,33 +12,31 @@ from mmdet.structures import DetDataSample
 from mmengine.config import ConfigDict
 from mmengine.structures import InstanceData
 from torch import Tensor
-from torchvision.ops import box_area, clip_boxes_to_image, nms
+from torchvision.ops import clip_boxes_to_image
 
 from mmdet_anyshot.classes import ClassSplit, SplitSpec
 from mmdet_anyshot.errors import AnyShotError
-from mmdet_anyshot.models.class_map.box_head import MapBoxHeads
+from mmdet_anyshot.models.class_map import settings
+from mmdet_anyshot.models.class_map.criterion import Criterion
 from mmdet_anyshot.models.class_map.map_losses import photo_logits
-from mmdet_anyshot.models.class_map.targets import Teacher, Training
-from mmdet_anyshot.models.class_map.token_boxes import box_scores, settle_boxes
+from mmdet_anyshot.models.class_map.proposals import merged_proposals
+from mmdet_anyshot.models.class_map.token_boxes import box_scores, refine_scores
 from mmdet_anyshot.models.class_map.token_statistics import TokenStatistics
+from mmdet_anyshot.models.class_map.tuned_heads import MapBoxHeads
+from mmdet_anyshot.models.ops.base_detector import AnyShotDetector, Query
 from mmdet_anyshot.models.ops.box_pooling import box_means
-from mmdet_anyshot.models.ops.checked_detector import CheckedDetector
 from mmdet_anyshot.models.ops.class_table import StoredSplit
 from mmdet_anyshot.models.ops.photo_frame import in_own_size
-from mmdet_anyshot.models.ops.token_grouping import grouped_boxes
 
 STAGES = ('base', 'finetune', 'masks')
-_PROPOSED_DETECTIONS = 30
-_PRESENCE_POWER = 0.25
-_MAP_MARGIN = 1.0  # logits; mining needs none, as it knows that the class is there
+_CLASSES_AT_ONCE = 16  # bounds the memory of a photo with hundreds
 
 
 @MODELS.register_module()
-class ClassMapDetector(CheckedDetector):
+class ClassMapDetector(AnyShotDetector):
     """Wires a frozen backbone, a ``ClassMapHead``, ``MapBoxHeads`` and perhaps a ``MapMaskHead``.
 
     Detections carry ``borrowed``, (detections, base classes): UniT's visual similarity (Eq. 7).
-    If a sample to predict on has ``wanted``, (C,) of bool, exactly those classes are looked for.
 
     Args:
         stage: ``'base'`` trains everything. ``'finetune'`` trains the ``learning`` classes and
@@ -69,14 +67,17 @@ class ClassMapDetector(CheckedDetector):
         if stage not in STAGES:
             raise AnyShotError(f'stage is {stage!r}; use one of {STAGES}.')
         self.classes, self.stage = StoredSplit(ClassSplit.of(split)), stage
-        self.train_cfg, self.test_cfg = Training(**train_cfg or {}), ConfigDict(test_cfg)
+        self.train_cfg, self.test_cfg = (
+            settings.TrainSettings(**train_cfg or {}),
+            ConfigDict(test_cfg),
+        )
         count, novel = len(self.split.classes), self.split.novel_labels
         self.learning = range(count) if stage == 'base' else novel if learning is None else learning
         usual = self.learning if stage == 'finetune' else self.split.base_labels
         self.boxed = sorted(usual if boxed is None else boxed)
         self.partly_boxed = set(novel if partly_boxed is None else partly_boxed)
         self.backbone = MODELS.build(backbone)
-        self.stride, layers = self.backbone.patch_size, len(self.backbone.layers)
+        self.stride, layers = self.backbone.patch_size, len(self.backbone.encoder.layers)
         sizes = dict(in_channels=self.backbone.channels)
         self.statistics = TokenStatistics(layers, self.backbone.channels)
         self.map_head = MODELS.build(
@@ -86,7 +87,7 @@ class ClassMapDetector(CheckedDetector):
             MODELS.build(dict(box_head, num_layers=layers, **sizes)), count
         )
         classes = dict(num_classes=count, base_labels=self.split.base_labels)
-        self.mask_head = MODELS.build({**mask_head, **classes}) if mask_head else None
+        self.mask_head: Any = MODELS.build({**mask_head, **classes}) if mask_head else None
         self.map_head.requires_grad_(stage != 'masks')
         self.box_heads.shared.requires_grad_(stage == 'base')
         self.box_heads.tuned.requires_grad_(stage == 'finetune')
@@ -96,6 +97,10 @@ class ClassMapDetector(CheckedDetector):
     @property
     def split(self) -> ClassSplit:
         return self.classes.split
+
+    @property
+    def with_mask(self) -> bool:
+        return self.mask_head is not None
 
     def prepare_training(self, photos: Iterable[Tensor]) -> None:
         """What ``PrepareTrainingHook`` calls once any checkpoint is loaded."""
@@ -118,16 +123,16 @@ class ClassMapDetector(CheckedDetector):
         """Each photo's (H, W, L, D) tokens."""
         return [self.backbone.token_grid(photo) for photo in batch_inputs]
 
-    def _look(self, grid: Tensor) -> tuple[Tensor, Tensor]:
+    def _tokens_and_maps(self, grid: Tensor) -> tuple[Tensor, Tensor]:
         """Standardised tokens, and maps (C, T)."""
         tokens = self.statistics(grid)
         return tokens, self.map_head(tokens[:, :, -1].flatten(0, 1), self.statistics)
 
     def _forward(self, batch_inputs: Sequence[Tensor], batch_data_samples: Any = None) -> tuple:
-        return tuple(self._look(grid)[1] for grid in self.extract_feat(batch_inputs))
+        return tuple(self._tokens_and_maps(grid)[1] for grid in self.extract_feat(batch_inputs))
 
     def loss(self, batch_inputs: Any, batch_data_samples: Sequence[DetDataSample]) -> dict:
-        if not self.statistics.measured:
+        if 'step' not in batch_data_samples[0]:
             raise AnyShotError(
                 "ClassMapDetector needs dict(type='PrepareTrainingHook') in custom_hooks."
             )
@@ -139,7 +144,7 @@ class ClassMapDetector(CheckedDetector):
             names + ['loss_mask'] * bool(self.mask_head), self.statistics.mean.new_zeros(())
         )
         for grid, sample in zip(self.extract_feat(batch_inputs), batch_data_samples, strict=True):
-            tokens, maps = self._look(grid)
+            tokens, maps = self._tokens_and_maps(grid)
             terms = [] if self.stage == 'masks' else list(self._class_losses(tokens, maps, sample))
             truth = sample.gt_instances
             if self.mask_head and self.stage != 'finetune' and len(truth) and 'masks' in truth:
@@ -162,57 +167,58 @@ class ClassMapDetector(CheckedDetector):
                 'loss_tags',
                 self.train_cfg.contrast * self.map_head.contrast_loss(tags, self.statistics),
             )
-        teacher = Teacher(
-            self.train_cfg, self.box_heads, self.boxed, self.partly_boxed, self.stride
+        parts = (self.train_cfg, self.box_heads, self.boxed, self.partly_boxed, self.stride)
+        yield from Criterion(*parts, sample.step, sample.max_steps).losses(
+            tokens, maps, tags, sample
         )
-        yield from teacher.losses(tokens, maps, tags, sample)
 
-    def detect(
-        self, grid: Tensor, wanted: Tensor | None = None, least_score: float = 0
-    ) -> tuple[Tensor, ...]:
-        """One photo's boxes, scores and labels, best first, and its maps and photo logits.
+    def tag_scores(self, grid: Tensor) -> Tensor:
+        """(C,): how likely each class is in the photo."""
+        return photo_logits(self._tokens_and_maps(grid)[1]).sigmoid()
 
-        No box scores more than its class's presence, so ``least_score`` rules classes out early.
-        """
-        cfg, (tokens, maps) = self.test_cfg, self._look(grid)
-        logits = photo_logits(maps)
-        if wanted is None:
-            reported = cfg.get('labels') or range(len(self.split.classes))
-            reported = torch.tensor(list(reported), device=maps.device)
-            top, places = logits[reported].topk(min(len(reported), cfg.max_classes))
-            labels = reported[places[top >= top[0].clamp(max=cfg.least_logit)]]
-            presence = logits.sigmoid() ** _PRESENCE_POWER
-            labels = labels[presence[labels] >= least_score]
-        else:
-            labels = wanted.nonzero()[:, 0]
-            presence = torch.ones_like(logits)
-        if not len(labels):
-            return maps.new_zeros(0, 4), maps.new_zeros(0), labels, maps, logits
+    def _likely_classes(self, maps: Tensor, query: Query) -> tuple[Tensor, Tensor]:
+        """The labels worth a look, and their presence, which none of their boxes can outscore."""
+        labels = torch.tensor(query.labels, dtype=torch.long, device=maps.device)
+        if query.tagged:
+            return labels, maps.new_ones(len(labels))
+        logits, order = photo_logits(maps[labels]).topk(min(len(labels), self.test_cfg.max_classes))
+        presence = logits.sigmoid() ** settings.PRESENCE_POWER
+        likely = logits >= logits[0].clamp(max=self.test_cfg.least_logit)
+        likely = (likely & (presence >= query.min_score)).nonzero()[:, 0]
+        return labels[order[likely]], presence[likely]
+
+    def _class_boxes(
+        self, tokens: Tensor, maps: Tensor, labels: Tensor, presence: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
         qualities, boxes = self.box_heads(tokens, maps[labels], labels)
-        scores = box_scores(qualities, maps[labels] - _MAP_MARGIN)
-        scores, best = scores.topk(maps.shape[1] // 4 + 1)
-        boxes = boxes.gather(1, best[..., None].expand(-1, -1, 4)).flatten(0, 1)
-        boxes = clip_boxes_to_image(boxes, grid.shape[:2])
-        scores, labels = scores.flatten(), labels[:, None].expand_as(best).flatten()
-        usable = box_area(boxes) > 0
-        boxes, scores, labels = boxes[usable], scores[usable], labels[usable]
-        kept, scores = settle_boxes(boxes, scores, labels, cfg.iou_threshold, cfg.demote_parts)
-        scores, order = (scores * presence[labels[kept]]).sort(descending=True)
-        scores, kept = scores[: cfg.max_per_img], kept[order][: cfg.max_per_img]
-        return boxes[kept] * self.stride, scores, labels[kept], maps, logits
+        scores = box_scores(qualities, maps[labels] - settings.MAP_MARGIN)
+        scores, best = scores.topk(maps.shape[1] // settings.CANDIDATE_SHARE + 1)
+        boxes = boxes.gather(1, best[..., None].expand(-1, -1, 4))
+        boxes, cfg = clip_boxes_to_image(boxes, tokens.shape[:2]), self.test_cfg
+        kept, scores = refine_scores(boxes, scores, cfg.iou_threshold, cfg.demote_parts)
+        rows, columns = kept.nonzero().unbind(dim=1)
+        return boxes[rows, columns], scores[rows, columns] * presence[rows], labels[rows]
+
+    def detect(self, grid: Tensor, query: Query) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """One photo's boxes, scores and labels, best first, and its maps (C, T)."""
+        tokens, maps = self._tokens_and_maps(grid)
+        labels, presence = self._likely_classes(maps, query)
+        if torch.compiler.is_exporting():
+            torch._check(labels.shape[0] > 0)  # the likeliest class always gets a look
+            boxes, scores, labels = self._class_boxes(tokens, maps, labels, presence)
+        elif len(labels):
+            chunks = (part.split(_CLASSES_AT_ONCE) for part in (labels, presence))
+            found = (self._class_boxes(tokens, maps, *some) for some in zip(*chunks, strict=True))
+            boxes, scores, labels = map(torch.cat, zip(*found, strict=True))
+        else:
+            boxes, scores = maps.new_zeros(0, 4), presence
+        best = scores.argsort(descending=True)[: self.test_cfg.max_per_img]
+        return boxes[best] * self.stride, scores[best], labels[best], maps
 
     def propose(self, grid: Tensor) -> InstanceData:
-        """Class-agnostic boxes: the best detections, and groups of like tokens in each layer.
-
-        Groups need no training, so they cover things unlike any class. Scores only rank the boxes.
-        """
-        sources = [self.detect(grid)[0][:_PROPOSED_DETECTIONS]]
-        for layer in self.statistics(grid).unbind(dim=2):
-            boxes, distinct = grouped_boxes(layer, least_tokens=2)
-            sources.append(self.stride * boxes[nms(boxes, distinct, 0.7)])
-        scores = torch.cat([1 / (1 + torch.arange(len(boxes)).to(boxes)) for boxes in sources])
-        kept = nms(boxes := torch.cat(sources), scores, 0.6)
-        return InstanceData(bboxes=boxes[kept], scores=scores[kept])
+        """Class-agnostic boxes, best first."""
+        detected = self.detect(grid, Query(range(len(self.vocabulary))))[0]
+        return merged_proposals(detected, self.statistics(grid), self.stride)
 
     def _borrowed(self, maps: Tensor, found: InstanceData) -> Tensor:
         base = self.classes.base_labels
@@ -220,23 +226,25 @@ class ClassMapDetector(CheckedDetector):
         own = found.labels[:, None] == base
         return torch.where(own.any(dim=1, keepdim=True), own.float(), means.softmax(dim=1))
 
+    def find(
+        self, inputs: Any, sample: DetDataSample, query: Query, rescale: bool = True
+    ) -> InstanceData:
+        (grid,) = self.extract_feat(inputs)
+        boxes, scores, labels, maps = self.detect(grid, query)
+        found = InstanceData(bboxes=boxes, scores=scores, labels=labels)
+        if not query.tagged:  # where a tagged class keeps its best box, however low
+            found = found[scores >= max(query.min_score, self.test_cfg.score_thr)]
+        maps = maps.unflatten(1, grid.shape[:2])
+        found.borrowed = self._borrowed(maps, found)
+        if query.masks:
+            return self.mask_head.predict(grid[:, :, -1], maps, found, sample.metainfo, rescale)
+        found.bboxes = in_own_size(found.bboxes, sample.metainfo) if rescale else found.bboxes
+        return found
+
     def predict(
         self, batch_inputs: Any, batch_data_samples: Sequence[DetDataSample], rescale: bool = True
     ) -> list[DetDataSample]:
-        """Each sample also gets ``tag_scores``, (C,): how likely each class is in the photo."""
-        results = []
-        for grid, sample in zip(self.extract_feat(batch_inputs), batch_data_samples, strict=True):
-            least = self.test_cfg.score_thr
-            boxes, scores, labels, maps, logits = self.detect(grid, sample.get('wanted'), least)
-            found = InstanceData(bboxes=boxes, scores=scores, labels=labels)
-            found = found[scores >= least]
-            maps, sample.tag_scores = maps.unflatten(1, grid.shape[:2]), logits.sigmoid()
-            found.borrowed = self._borrowed(maps, found)
-            if self.mask_head and self.test_cfg.get('masks', True):
-                found = self.mask_head.predict(
-                    grid[:, :, -1], maps, found, sample.metainfo, rescale
-                )
-            elif rescale:
-                found.bboxes = in_own_size(found.bboxes, sample.metainfo)
-            results.append(found)
+        query = Query(range(len(self.vocabulary)), masks=self.with_mask)
+        photos = zip(batch_inputs, batch_data_samples, strict=True)
+        results = [self.find([photo], sample, query, rescale) for photo, sample in photos]
         return self.add_pred_to_datasample(batch_data_samples, results)

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-_OBJECT_SHARES = (1 / 384, 1 / 96, 1 / 24, 1 / 6)  # of the photo
-_LEAST_AREA = 20  # tokens, so that a tiny box does not make every stray token costly
+from mmdet_anyshot.models.class_map.settings import MIN_AREA, OBJECT_SHARES
 
 
 def photo_logits(maps: Tensor) -> Tensor:
@@ -16,7 +15,7 @@ def photo_logits(maps: Tensor) -> Tensor:
     tokens = maps.shape[1]
     top = maps.topk(tokens // 6 + 1, dim=1).values
     ranks = torch.arange(top.shape[1], device=maps.device)[:, None]
-    counted = (ranks < maps.new_tensor(_OBJECT_SHARES) * tokens).to(maps.dtype)
+    counted = (ranks < maps.new_tensor(OBJECT_SHARES) * tokens).to(maps.dtype)
     return top @ (counted / counted.sum(dim=0)).mean(dim=1)
 
 
@@ -26,15 +25,15 @@ def tag_loss(logits: Tensor, tags: Tensor) -> Tensor:
     return F.binary_cross_entropy_with_logits(logits, tags * known, known, reduction='sum')
 
 
-def box_map_loss(logits: Tensor, closeness: Tensor, *, whole: bool) -> Tensor:
+def box_map_loss(logits: Tensor, closeness: Tensor, *, exhaustive: bool) -> Tensor:
     """One class's map (T,) should be high in the middle of its boxes, and low outside them.
 
-    ``closeness`` (T, G) is each token's centrality in each box. Unless the boxes are the ``whole``
-    truth, the outside may hold more objects, so all of it together weighs no more than the inside.
+    ``closeness`` (T, G) is each token's centrality in each box. Unless the boxes are
+    ``exhaustive``, the outside may hold more objects, so all of it weighs no more than the inside.
     """
     inside = (closeness / closeness.sum(dim=0).clamp(min=1e-6)).mean(dim=1)
     outside = ~closeness.any(dim=1)
-    area = (~outside).sum() + _LEAST_AREA if whole else outside.sum() + 1
+    area = (~outside).sum() + MIN_AREA if exhaustive else outside.sum() + 1
     return inside @ F.softplus(-logits) + (F.softplus(logits) * outside).sum() / area
 
 

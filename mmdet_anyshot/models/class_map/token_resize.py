@@ -8,11 +8,11 @@ from mmdet.structures.bbox import bbox_flip, scale_boxes
 from torch import Tensor
 from torch.nn import functional as F
 
-_ZOOMS, _LOG_STRETCH, _LEAST_SIDE = (0.45, 0.9), 0.4, 4
+from mmdet_anyshot.models.class_map import settings
 
 
 @dataclass(frozen=True)
-class TokenView:
+class TokenResize:
     """A grid of ``source`` rows and columns, resampled to ``size`` and perhaps mirrored."""
 
     source: tuple[int, int]
@@ -20,11 +20,14 @@ class TokenView:
     mirrored: bool
 
     @classmethod
-    def random(cls, rows: int, columns: int) -> TokenView:
+    def random(cls, rows: int, columns: int) -> TokenResize:
         """Smaller and of another shape: base classes have few small or thin objects."""
-        zoom, stretch = random.uniform(*_ZOOMS), math.exp(random.uniform(-1, 1) * _LOG_STRETCH)
+        zoom, stretch = (
+            random.uniform(*settings.RESIZE_ZOOMS),
+            math.exp(random.uniform(-1, 1) * settings.RESIZE_LOG_STRETCH),
+        )
         height, width = (
-            min(side, max(_LEAST_SIDE, round(side * factor)))
+            min(side, max(settings.RESIZE_MIN_SIDE, round(side * factor)))
             for side, factor in ((rows, zoom * stretch), (columns, zoom / stretch))
         )
         return cls((rows, columns), (height, width), random.random() < 0.5)

@@ -1,5 +1,7 @@
 """RoIAlign in the limit of infinitely many samples, as two small matrix products.
 
+Unlike stock RoIAlign, it can pool a map of its own for each box, and stored heads learned on it.
+
 Shapes: P boxes, K bins a side, H x W cells, D channels. Boxes are in cells; outside the map is 0.
 """
 

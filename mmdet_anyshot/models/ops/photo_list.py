@@ -9,11 +9,13 @@ from mmengine.model import BaseDataPreprocessor
 class PhotoListPreprocessor(BaseDataPreprocessor):
     """Passes photos on as a list of RGB uint8 tensors, unpadded and on the CPU.
 
-    A photo's features then do not depend on its batch, and its pixels can key the cache.
+    A photo's features then do not depend on its batch, and its pixels can key the cache. Tokens
+    pass as they are.
     """
 
     def forward(self, data: dict, training: bool = False) -> dict:
-        photos = [photo.flip(0) for photo in data['inputs']]  # pipelines load BGR
+        # Pipelines load BGR.
+        photos = [one if one.is_floating_point() else one.flip(0) for one in data['inputs']]
         samples = data['data_samples']
         if self.device.type != 'cpu':  # casting copies every field, even to where it is
             samples = self.cast_data(samples)

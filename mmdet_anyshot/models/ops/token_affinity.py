@@ -10,9 +10,9 @@ from torch.nn import functional as F
 
 from mmdet_anyshot.models.ops.precision import in_float32
 
-_LEAST_COSINES = (0.2, 0.4, 0.6)
+_MIN_COSINES = (0.2, 0.4, 0.6)
 _NEARBY = 5.0  # tokens
-REGION_CUES = 2 * len(_LEAST_COSINES) * 5
+REGION_CUES = 2 * len(_MIN_COSINES) * 5
 
 
 def pooled(grid: Tensor, size: int) -> Tensor:
@@ -23,7 +23,7 @@ def pooled(grid: Tensor, size: int) -> Tensor:
     return blocks.permute(0, 2, 3, 1)
 
 
-def neighbour_likeness(units: Tensor) -> Tensor:
+def neighbour_affinity(units: Tensor) -> Tensor:
     """(B, H, W, 2): the cosines of unit tokens with those below and to the right."""
     below = (units[:, :-1] * units[:, 1:]).sum(dim=3)
     right = (units[:, :, :-1] * units[:, :, 1:]).sum(dim=3)
@@ -39,7 +39,7 @@ def _centres(grid: Tensor, size: int) -> Tensor:
 def region_cues(units: Tensor, pool: int) -> Tensor:
     """For each cell of ``pool`` tokens a side, where the blocks that resemble it lie.
 
-    For three degrees of likeness, in the whole photo and nearby: the offset to their centre, their
+    For three degrees of affinity, in the whole photo and nearby: the offset to their centre, their
     spread and their count. Returns (B, H / pool, W / pool, REGION_CUES).
     """
     blocks = pooled(units, 2)
@@ -49,8 +49,8 @@ def region_cues(units: Tensor, pool: int) -> Tensor:
     nearby = (-torch.cdist(here, there).square() / (2 * _NEARBY**2)).exp()
     powers = torch.cat([torch.ones_like(there[:, :1]), there, there.square()], dim=1)
     sums = []
-    for least in _LEAST_COSINES:
-        alike = (cosines - least).clamp_(0, 0.2)
+    for minimum in _MIN_COSINES:
+        alike = (cosines - minimum).clamp_(0, 0.2)
         sums += [alike @ powers, alike.mul_(nearby) @ powers]
     mass, first, second = (5 * torch.stack(sums, dim=2)).split([1, 2, 2], dim=3)
     # A little of the cell itself keeps the means defined where nothing resembles it.
@@ -71,11 +71,11 @@ def lookalike_votes(units: Tensor, regions: Tensor) -> Tensor:
     """For each token of one photo, the share of its nearby lookalikes that lie in each region.
 
     An object's tokens have theirs inside its box; the background's reach out of it. Unit tokens
-    (H, W, D) and regions (P, H, W) give (P, 3, H, W), for three degrees of likeness.
+    (H, W, D) and regions (P, H, W) give (P, 3, H, W), for three degrees of affinity.
     """
-    flat, places = units.flatten(0, 1), _centres(units[None], 1)
+    flat, positions = units.flatten(0, 1), _centres(units[None], 1)
     cosines = (flat @ flat.T).fill_diagonal_(0)
-    nearby = -torch.cdist(places, places).square() / (2 * (2 * _NEARBY) ** 2)
+    nearby = -torch.cdist(positions, positions).square() / (2 * (2 * _NEARBY) ** 2)
     nearby = nearby.masked_fill(~flat.any(dim=1), -torch.inf)
     votes = [
         regions.flatten(1) @ (cosines / spread + nearby).softmax(dim=1).T

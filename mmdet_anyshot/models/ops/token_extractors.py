@@ -64,7 +64,7 @@ class TokenMeanExtractor(_TokenExtractor):
         return F.batch_norm(means, seen.running_mean, seen.running_var)[..., None, None]
 
 
-def _likeness(units: Tensor, tokens: Tensor, boxes: Tensor) -> Tensor:
+def _affinity(units: Tensor, tokens: Tensor, boxes: Tensor) -> Tensor:
     """(P, 3, H, W): each token's cosine with the box's middle, the box, and its surroundings."""
     regions = torch.stack([zoomed(boxes, zoom) for zoom in _PROBE_ZOOMS], dim=1)
     probes = box_means(tokens, regions.flatten(0, 1)).unflatten(0, regions.shape[:2])
@@ -77,7 +77,7 @@ class TokenBoxEncoder(_TokenExtractor):
 
     Args:
         channels: The grid holds a learned projection of the tokens to this size, and their
-            likeness to the box.
+            affinity to the box.
         output_size: K.
         context: The grid covers the box enlarged by this factor.
     """
@@ -112,12 +112,12 @@ class TokenBoxEncoder(_TokenExtractor):
         projected = pool_bins(
             self.project(tokens) * (lengths > 0), rows, columns
         )  # padding stays 0
-        likeness = pool_own(
-            _likeness(tokens / lengths.clamp(min=1e-6), tokens, boxes), rows, columns
+        affinity = pool_own(
+            _affinity(tokens / lengths.clamp(min=1e-6), tokens, boxes), rows, columns
         )
         size = (boxes[:, 2:] - boxes[:, :2]).clamp(min=0.1).log()
         # Cosines vary by about a quarter; the projection, by about 1.
-        return torch.cat([projected.flatten(1), 4 * likeness.flatten(1), size], dim=1)
+        return torch.cat([projected.flatten(1), 4 * affinity.flatten(1), size], dim=1)
 
     def forward(self, feats: Sequence[Tensor], rois: Tensor) -> Tensor:
         return self.layers(super().forward(feats, rois))[..., None, None]
@@ -140,8 +140,8 @@ class TokenMaskExtractor(_TokenExtractor):
         areas = (boxes[:, 2:] - boxes[:, :2]).prod(dim=1)[:, None, None]
         inside = rows.mean(dim=1)[:, :, None] * columns.mean(dim=1)[:, None] * areas
         votes = pool_own(lookalike_votes(units, inside), rows, columns)
-        likeness = pool_own(_likeness(units, tokens, boxes), rows, columns)
+        affinity = pool_own(_affinity(units, tokens, boxes), rows, columns)
         # What matters is which bins score higher than the box's others.
-        ranked = torch.cat([votes, likeness[:, :2] - likeness[:, 2:], likeness[:, :1]], dim=1)
+        ranked = torch.cat([votes, affinity[:, :2] - affinity[:, 2:], affinity[:, :1]], dim=1)
         ranked = F.layer_norm(ranked, ranked.shape[2:], eps=1e-3)
-        return torch.cat([ranked, 4 * votes - 2, 4 * likeness[:, 1:2] - 2], dim=1)
+        return torch.cat([ranked, 4 * votes - 2, 4 * affinity[:, 1:2] - 2], dim=1)

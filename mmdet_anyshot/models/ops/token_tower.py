@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from mmdet_anyshot.models.ops.token_affinity import (
     REGION_CUES,
-    neighbour_likeness,
+    neighbour_affinity,
     pooled,
     region_cues,
 )
@@ -43,7 +43,7 @@ class TokenTower(nn.Module):
         tokens = feats[0].permute(0, 2, 3, 1)
         lengths = tokens.norm(dim=3, keepdim=True)
         units = tokens / lengths.clamp(min=1e-6)
-        edges = pooled(4 * neighbour_likeness(units) - 3 * (lengths > 0), self.pool)
+        edges = pooled(4 * neighbour_affinity(units) - 3 * (lengths > 0), self.pool)
         real = pooled(lengths, self.pool) > 0
         x = self.content(pooled(tokens, self.pool))
         x = x + self.cues(torch.cat([edges, region_cues(units, self.pool)], dim=3))

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.errors import AnyShotError
-from mmdet_anyshot.models.ops.checked_detector import CheckedDetector
+from mmdet_anyshot.models.ops.base_detector import AnyShotDetector
 
 
 def _photos(x: Sequence[Tensor], chosen: list[int]) -> tuple[Tensor, ...]:
@@ -28,7 +28,7 @@ def _class_agnostic(sample: DetDataSample) -> DetDataSample:
 
 
 @MODELS.register_module()
-class UniT(CheckedDetector, TwoStageDetector):
+class UniT(AnyShotDetector, TwoStageDetector):
     """Trains on boxed and tagged photos in one step: R-CNN loss + alpha * weak loss (Eq. 8).
 
     A photo may be boxed, tagged or both. Without ``rpn_head``, proposals come with the data.

@@ -13,10 +13,10 @@ from mmdet.structures.bbox import bbox_overlaps, distance2bbox
 from mmengine.config import ConfigDict
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
-from torch.nn import functional as F
 from torchvision.ops import box_area, clip_boxes_to_image, nms
 
 from mmdet_anyshot.models.ops.photo_frame import in_own_size, on_photo
+from mmdet_anyshot.models.ops.quality_loss import box_loss, quality_loss
 from mmdet_anyshot.models.ops.token_geometry import centrality
 
 _CELL_WEIGHT = 0.02  # of one cell's quality loss, against 1 for a whole object
@@ -76,23 +76,16 @@ class QualityProposalHead(BaseDenseHead):
         on_object = closeness.any(dim=1)
         counts = on_photo(points, meta) & ~centrality(points, ignored.bboxes, 1).any(dim=1)
         counts = on_object | (counts & (not truth.get('partial', False)))
-        quality, box_loss = torch.zeros_like(logits), boxes.sum() * 0
+        quality = weights = torch.zeros_like(logits)
+        misfit = boxes.sum() * 0
         if len(real):
             # Where boxes overlap, a cell serves the smaller, unless far nearer the other's centre.
             strength, owner = (closeness / box_area(real).sqrt()).max(dim=1)
-            weights = strength / (
-                strength.new_zeros(len(real)).index_add(0, owner, strength)[owner] + 1e-12
-            )
-            fit = bbox_overlaps(boxes[on_object], real[owner[on_object]], 'giou', is_aligned=True)
-            box_loss = (weights[on_object] * (1 - fit)).sum()
+            misfit, weights = box_loss(boxes, real, strength, owner, real.new_ones(len(real)))
             quality = bbox_overlaps(boxes.detach(), real).amax(dim=1) * on_object
-        else:
-            weights = quality
-        errors = F.binary_cross_entropy_with_logits(logits, quality, reduction='none')
-        focus = (logits.sigmoid().detach() - quality).abs()
-        # Each object counts once, however few cells it covers.
-        quality_loss = (errors * (weights + counts * focus * _CELL_WEIGHT)).sum()
-        return torch.stack([quality_loss, box_loss, logits.new_tensor(len(real))])
+        hard = counts * (logits.sigmoid().detach() - quality).abs() * _CELL_WEIGHT
+        misjudged = quality_loss(logits, quality, weights + hard)
+        return torch.stack([misjudged, misfit, logits.new_tensor(len(real))])
 
     def loss_by_feat(
         self,

@@ -14,14 +14,14 @@ from torchvision.ops import box_iou
 from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.classes.names import find_names
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.models.ops.base_detector import AnyShotDetector, Query
 from mmdet_anyshot.models.ops.box_pooling import box_means
-from mmdet_anyshot.models.ops.checked_detector import CheckedDetector
 from mmdet_anyshot.models.zsyolo.branches import PrototypeTask, cosines
 from mmdet_anyshot.models.zsyolo.embedding_classifier import EmbeddingClassifier
 
 
 @MODELS.register_module()
-class ZeroShotDetector(CheckedDetector, SingleStageDetector):
+class ZeroShotDetector(AnyShotDetector, SingleStageDetector):
     """Finds objects with a ``ZeroShotHead``, and then names them.
 
     Detections carry ``label_names``. Labels are the split's; other names follow on from its last.
@@ -46,6 +46,16 @@ class ZeroShotDetector(CheckedDetector, SingleStageDetector):
     def split(self) -> ClassSplit:
         return self.bbox_head.classes.split
 
+    @property
+    def vocabulary(self) -> Sequence[str]:
+        return self.names if self._is_named else ['object']
+
+    def find(self, inputs: Any, sample: DetDataSample, query: Query) -> InstanceData:
+        found = super().find(inputs, sample, query)
+        labels = [self.names.index(name) * self._is_named for name in found.label_names]
+        found.labels = found.labels.new_tensor(labels)
+        return found
+
     def set_names(self, names: str | Sequence[str] | None, name_by: str = 'semantics') -> None:
         """Choose what detections may be called from now on. Nothing is retrained."""
         split, task = self.split, self.bbox_head.side_task
@@ -55,6 +65,7 @@ class ZeroShotDetector(CheckedDetector, SingleStageDetector):
             raise AnyShotError(
                 "This head predicts no prototypes. To give it names, set name_by='classifier'."
             )
+        self._is_named = names is not None
         self._by_side_task = names is None and name_by == 'semantics'
         if names is None:
             names = ['object'] if self._by_side_task and task is None else 'seen'
@@ -77,7 +88,7 @@ class ZeroShotDetector(CheckedDetector, SingleStageDetector):
         return box_means(level.permute(1, 2, 0).float(), boxes * scale)
 
     def _name(self, semantics: Tensor, level: Tensor, boxes: Tensor, meta: dict) -> list[int]:
-        """Places in ``self.names``."""
+        """Indices into ``self.names``."""
         if self._by_side_task:
             task = self.bbox_head.side_task
             return task.seen_scores(semantics).argmax(dim=1).tolist() if task else [0] * len(boxes)
@@ -87,9 +98,9 @@ class ZeroShotDetector(CheckedDetector, SingleStageDetector):
             self._prototypes = self.bbox_head.classes.look_up(self.names)
         return cosines(semantics, self._prototypes.to(semantics)).argmax(dim=1).tolist()
 
-    def _labelled(self, places: list[int], like: Tensor) -> Tensor:
+    def _labelled(self, indices: list[int], like: Tensor) -> Tensor:
         return torch.tensor(
-            [self._labels[place] for place in places], dtype=torch.long, device=like.device
+            [self._labels[index] for index in indices], dtype=torch.long, device=like.device
         )
 
     def predict(
@@ -105,10 +116,10 @@ class ZeroShotDetector(CheckedDetector, SingleStageDetector):
             zip(batch_data_samples, results, metas, strict=True)
         ):
             level, scale = maps[-1][photo], offsets.new_tensor(meta['scale_factor']).repeat(2)
-            places = self._name(found.semantics, level, found.bboxes, meta)
+            indices = self._name(found.semantics, level, found.bboxes, meta)
             found.labels, found.label_names = (
-                self._labelled(places, level),
-                [self.names[i] for i in places],
+                self._labelled(indices, level),
+                [self.names[i] for i in indices],
             )
             found.bboxes = found.bboxes / scale if rescale else found.bboxes
             truth = sample.get('gt_instances', InstanceData())

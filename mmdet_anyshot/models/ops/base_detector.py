@@ -1,12 +1,14 @@
-"""What every detector here checks as it runs."""
+"""What every detector here offers, and checks as it runs."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from mmdet.models import BaseDetector
 from mmdet.structures import DetDataSample
 from mmengine.dist import is_distributed
+from mmengine.structures import InstanceData
 from torch import Tensor
 
 from mmdet_anyshot.classes import ClassSplit
@@ -14,12 +16,36 @@ from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.errors import AnyShotError
 
 
-class CheckedDetector(BaseDetector):
+@dataclass(frozen=True)
+class Query:
+    """What to look for. A detector may return more than this, but never less.
+
+    Attributes:
+        labels: Indices into the detector's ``vocabulary``.
+        tagged: Whether the photo is known to show each of them.
+    """
+
+    labels: Sequence[int]
+    min_score: float = 0.0
+    masks: bool = False
+    tagged: bool = False
+
+
+class AnyShotDetector(BaseDetector):
     """Refuses data labelled for another split, and stops before a non-finite loss does harm."""
 
     @property
     def split(self) -> ClassSplit:
         raise NotImplementedError
+
+    @property
+    def vocabulary(self) -> Sequence[str]:
+        """The names of the labels that ``find`` gives."""
+        return self.split.classes
+
+    def find(self, inputs: Any, sample: DetDataSample, query: Query) -> InstanceData:
+        """Detections in a preprocessed batch of one photo, at its own size. It keeps no state."""
+        return self.predict(inputs, [sample])[0].pred_instances
 
     def forward(
         self, inputs: Any, data_samples: Sequence[DetDataSample] | None = None, mode: str = 'tensor'
