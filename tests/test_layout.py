@@ -13,7 +13,7 @@ LEVELS = (
     ('collection',),
     ('classes',),
     ('compat',),
-    ('collector', 'errors', 'files'),
+    ('collector', 'errors', 'files', 'hub'),
 )
 
 

@@ -10,15 +10,15 @@ from mmdet.registry import DATASETS, MODELS
 from mmdet.structures import DetDataSample
 from mmengine.config import Config
 from mmengine.dataset import pseudo_collate
-from mmengine.device import get_device
 from mmengine.registry import init_default_scope
 from tqdm import tqdm
 
 from mmdet_anyshot.compat.checkpoints import read_checkpoint
+from mmdet_anyshot.compat.device import chosen_device
 from mmdet_anyshot.errors import AnyShotError, foreign_checkpoint
 
 
-def load_model(cfg: Config, checkpoint: str | Path) -> Any:
+def load_model(cfg: Config, checkpoint: str | Path, device: str | None = None) -> Any:
     """The config's model with every weight from the checkpoint, ready to predict."""
     init_default_scope('mmdet')
     model = MODELS.build(cfg.model)
@@ -27,7 +27,7 @@ def load_model(cfg: Config, checkpoint: str | Path) -> Any:
         model.load_state_dict(stored.get('state_dict', stored))
     except RuntimeError as error:
         raise foreign_checkpoint(checkpoint, cfg.filename, error) from error
-    return model.to(get_device()).eval()
+    return model.to(chosen_device(device)).eval()
 
 
 def packed_photo(cfg: Config, photo: str | Path) -> dict:

@@ -10,6 +10,7 @@ from mmdet.registry import TASK_UTILS
 from mmdet_anyshot.classes.names import phrase, quoted, spellings
 from mmdet_anyshot.classes.word_tables import read_word_table
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.hub import fetching
 
 
 def _wordings(name: str) -> Iterator[list[str]]:
@@ -60,7 +61,8 @@ class WordVectors:
 def _encoder(model_name: str) -> Any:
     from sentence_transformers import SentenceTransformer
 
-    return SentenceTransformer(model_name, device='cpu')
+    with fetching(model_name) as (name, revision):
+        return SentenceTransformer(name, revision=revision, device='cpu')
 
 
 @TASK_UTILS.register_module()

@@ -3,6 +3,7 @@
 Nothing here is executed. A description can name only plain network components.
 """
 
+import copy
 import json
 import shutil
 import uuid
@@ -20,6 +21,7 @@ from torch import Tensor
 from mmdet_anyshot.compat.checkpoints import last_checkpoint
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import atomic_path, write_json
+from mmdet_anyshot.hub import pinned
 
 FORMAT_VERSION = 1
 DESCRIPTION, WEIGHTS = 'model.json', 'model.safetensors'
@@ -49,6 +51,7 @@ _PLAIN_MODULES = (
 # These point at other files or packages, and matter only before the weights exist.
 _DROPPED = ('cache', '_scope_', 'init_cfg')
 _TRAINING_ONLY = ('train_cfg', 'learning', 'boxed', 'partly_boxed')
+_NO_LIMIT = 10**9
 _USUAL_TOKENS, _PIXELS_WITHOUT_TOKENS = 768, 1333 * 800
 
 
@@ -80,6 +83,10 @@ def _from_data(node: dict) -> Any:
     return {key: value for key, value in node.items() if key not in _DROPPED}
 
 
+def _is_frozen(model: dict) -> bool:
+    return model.get('backbone', {}).get('type') == 'FrozenDINOv2'
+
+
 @dataclass
 class Description:
     """``reported`` lists the classes to detect, if not all that the model knows."""
@@ -94,7 +101,10 @@ class Description:
         loader = cfg.get('test_dataloader') or cfg.get('val_dataloader') or {}
         steps = loader.get('dataset', {}).get('pipeline') or cfg.get('test_pipeline', [])
         unwanted = ('LoadImageFromFile', 'LoadAnnotations')
-        return cls(cfg.model, [step for step in steps if step['type'] not in unwanted])
+        model = cfg.model.to_dict()
+        if _is_frozen(model) and (name := model['backbone'].get('model_name')):
+            model['backbone']['model_name'] = pinned(name)
+        return cls(model, [step for step in steps if step['type'] not in unwanted])
 
     def __post_init__(self) -> None:
         self.model = {key: part for key, part in self.model.items() if key not in _TRAINING_ONLY}
@@ -111,13 +121,13 @@ class Description:
         return next(sizes, _PIXELS_WITHOUT_TOKENS)
 
     def for_prediction(self) -> dict:
-        """The model's config. It reuses what `fit` has seen, but never fills the disk."""
-        cache = (
-            dict(cache=dict(type='FeatureCache', read_only=True))
-            if self.model['backbone']['type'] == 'FrozenDINOv2'
-            else {}
-        )
-        return self.model | dict(backbone=self.model['backbone'] | cache)
+        """The model's config, less the caps of benchmarks: a shelf holds hundreds of things."""
+        model = copy.deepcopy(self.model)
+        limits = model['test_cfg'].get('rcnn') or model['test_cfg']
+        limits |= dict.fromkeys(limits.keys() & {'max_per_img', 'max_classes'}, _NO_LIMIT)
+        if _is_frozen(model):  # what `fit` has seen is reused, but detecting never fills the disk
+            model['backbone']['cache'] = dict(type='FeatureCache', read_only=True)
+        return model
 
     def write(self, folder: str | Path) -> None:
         write_json(Path(folder, DESCRIPTION), _as_data(asdict(self)))

@@ -74,6 +74,8 @@ class FeatureCache:
             with atomic_path(self._path(key)) as scratch:
                 scratch.write_bytes(content)
         except OSError as error:
+            if isinstance(error, PermissionError) and self.get(key) is not None:
+                return  # Windows replaces no file that another job is reading
             raise AnyShotError(
                 f'The feature cache in {self.root} cannot be written: {error.strerror}. Free space '
                 '(`anyshot cache --keep GB`), or set ANYSHOT_CACHE to another folder.'
@@ -98,8 +100,9 @@ class FeatureCache:
         excess = sum(size for _, size, _ in files) - _checked_size(gigabytes, 'The size') * _GB
         for _, size, path in files:
             if excess > 0:
-                path.unlink(missing_ok=True)
-                excess -= size
+                with suppress(PermissionError):  # on Windows, while another job reads it
+                    path.unlink(missing_ok=True)
+                    excess -= size
         for used, _, path in self._files(PARTIAL_FILES):
             if time.time() - used > _ABANDONED_AFTER:
                 path.unlink(missing_ok=True)

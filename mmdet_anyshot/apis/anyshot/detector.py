@@ -45,17 +45,24 @@ class Detector:
         model: ``'base'``, a saved model, a training work directory, or a checkpoint in one.
         min_score: Detections below it are left out.
         masks: Whether detections get ``outlines``.
+        device: ``'cpu'``, ``'cuda'`` or ``'cuda:1'``. By default an NVIDIA GPU, if there is one.
     """
 
     def __init__(
-        self, model: str | Path, min_score: float = MIN_SCORE, masks: bool = False
+        self,
+        model: str | Path,
+        min_score: float = MIN_SCORE,
+        masks: bool = False,
+        device: str | None = None,
     ) -> None:
         if not 0 <= min_score <= 1:
             raise AnyShotError(f'--min-score is {min_score}; it must be from 0 to 1.')
         folder, weights = locate(model)
         self.description, self.min_score, self.masks = Description.read(folder), min_score, masks
         settings = dict(model=self.description.for_prediction())
-        self.model = load_model(Config(settings, filename=str(folder), cfg_text=' '), weights)
+        self.model = load_model(
+            Config(settings, filename=str(folder), cfg_text=' '), weights, device
+        )
         if any(
             n.endswith('stored_vectors') and not v.numel() for n, v in self.model.named_buffers()
         ):

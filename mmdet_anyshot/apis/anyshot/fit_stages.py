@@ -70,13 +70,12 @@ class FitStages:
         split, dataset = self.classes.split.to_dict(), cfg.train_dataloader.dataset
         dataset.update(split=split, dataset=dict(ann_file=str(records)))
         dataset.pipeline[-1].backbone = cfg.model.backbone
-        learning = [label for label in labels if label not in self.classes.earlier]
         boxed = {labels[box.label] for photo in photos for box in photo.boxes}
         cfg.model.update(
             split=split,
             stage='finetune' if self.start else 'base',
-            learning=learning,
-            boxed=sorted(boxed.intersection(learning)),
+            learning=labels,
+            boxed=sorted(boxed),
             partly_boxed=self._partly_boxed(photos),
             train_cfg=settings.get('train_cfg', {}),
         )

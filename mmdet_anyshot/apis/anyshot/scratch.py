@@ -7,6 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from mmdet_anyshot.compat.logs import close_logs_in
 from mmdet_anyshot.errors import AnyShotError
 
 
@@ -17,7 +18,10 @@ def scratch_beside(out: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / 'lock', timeout=0):
-            yield folder
+            try:
+                yield folder
+            finally:
+                close_logs_in(folder)
     except Timeout as error:
         raise AnyShotError(f'Another fit is writing {out}. Wait, or use another name.') from error
     except AnyShotError:

@@ -8,6 +8,7 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.hub import REVISIONS, model_file
 
 
 def _classifier(name: str, pretrained: bool) -> nn.Module:
@@ -15,7 +16,9 @@ def _classifier(name: str, pretrained: bool) -> nn.Module:
     if library == 'timm':
         import timm  # slow to import, and most configs do without it
 
-        return timm.create_model(model, pretrained=pretrained)
+        is_pinned = pretrained and name in REVISIONS
+        weights = dict(file=str(model_file(name, 'model.safetensors'))) if is_pinned else None
+        return timm.create_model(model, pretrained=pretrained, pretrained_cfg_overlay=weights)
     if library == 'torchvision':
         return torchvision.models.get_model(model, weights='DEFAULT' if pretrained else None)
     raise AnyShotError(f"model_name is {name!r}; it must start with 'timm/' or 'torchvision/'.")

@@ -113,6 +113,7 @@ class ClassMapDetector(AnyShotDetector):
     def state_with_more_classes(self, split: ClassSplit) -> dict[str, Tensor]:
         """The weights for a model of ``split``, which starts with this model's classes."""
         self.map_head.allow_current_spread(self.statistics)
+        self.box_heads.finish_tuning()
         state, added = self.state_dict(), len(split.classes) - len(self.split.classes)
         for key, rows in state.items():
             if key.startswith(('map_head.', 'box_heads.head_of', 'mask_head.head.kshot_logits.')):

@@ -18,18 +18,25 @@ class MapBoxHeads(nn.Module):
         self.shared, self.tuned, self.earlier = shared, copy.deepcopy(shared), nn.ModuleList()
         self.register_buffer('head_of', torch.zeros(num_classes, dtype=torch.long))
 
+    def _heads(self) -> list[nn.Module]:
+        return [self.shared, self.tuned, *self.earlier]
+
     def _keep_tuned(self) -> None:
         self.earlier.append(copy.deepcopy(self.tuned).requires_grad_(False))
 
-    def start_tuning(self, labels: Sequence[int]) -> None:
-        """Give ``labels`` a new copy of the shared head, unless they are being tuned already."""
-        tuned = self.head_of == 1
-        if tuned[list(labels)].all():
-            return
-        if tuned.any():
+    def finish_tuning(self) -> None:
+        """The classes that were tuned keep their head, whatever is tuned next."""
+        if (tuned := self.head_of == 1).any():
             self.head_of[tuned] = 2 + len(self.earlier)
             self._keep_tuned()
-        self.tuned.load_state_dict(self.shared.state_dict())
+
+    def start_tuning(self, labels: Sequence[int]) -> None:
+        """Give ``labels`` a copy of the newest of their heads, unless they are being tuned."""
+        if (self.head_of[list(labels)] == 1).all():
+            return
+        self.finish_tuning()
+        newest = self._heads()[int(self.head_of[list(labels)].max())]
+        self.tuned.load_state_dict(newest.state_dict())
         self.head_of[list(labels)] = 1
 
     def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
@@ -39,7 +46,7 @@ class MapBoxHeads(nn.Module):
 
     def forward(self, tokens: Tensor, maps: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """As ``MapBoxHead``, each map through the head of its label."""
-        heads, numbers = [self.shared, self.tuned, *self.earlier], self.head_of[labels]
+        heads, numbers = self._heads(), self.head_of[labels]
         qualities, boxes = torch.zeros_like(maps), torch.zeros_like(maps)[..., None].repeat(1, 1, 4)
         if torch.compiler.is_exporting():  # a graph cannot skip the heads that a photo can spare
             for number, head in enumerate(heads):
