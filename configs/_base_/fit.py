@@ -24,7 +24,15 @@ model = dict(
     train_cfg=dict(mine_from=0, warm_steps=0, self_train_from=1, contrast=1, spare_lookalikes=0.2)
 )
 
+tiling = None
+
 fit = dict(
+    # Boxes at this quantile of size should be `min_side` tokens across, but a patch covers at least
+    # `min_patch_pixels` a side. One view takes up to `max_views` times the base's tokens. Tiles
+    # take over where `max_untiled` times would not do.
+    scale=dict(quantile=0.25, min_side=2.5, min_patch_pixels=5, max_views=3, max_untiled=4.5),
+    # A class is only partly boxed if its unboxed lookalikes are more than this share of its boxed.
+    max_unboxed=0.2,
     # The trial holds back this share of the photos, but keeps at least so many of each class.
     held_back=0.2,
     min_kept=4,

@@ -1,14 +1,14 @@
 """A user's collection as training data."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 from mmdet.registry import DATASETS
 
-from mmdet_anyshot.collection.labels import PRESENT, UNKNOWN, Box
+from mmdet_anyshot.collection.labels import ABSENT, PRESENT, UNKNOWN, Box
 from mmdet_anyshot.datasets.split_dataset import SplitDataset
 from mmdet_anyshot.datasets.unit_streams import with_boxes_repeated
 from mmdet_anyshot.features.encoded import EncodedView
@@ -16,6 +16,7 @@ from mmdet_anyshot.features.views import View
 from mmdet_anyshot.files import atomic_path
 
 _MAX_REPEATS = 8
+_MIN_VISIBLE = 0.5  # of a box in a tile, for it to count as an object there
 
 
 @dataclass
@@ -29,24 +30,39 @@ class EncodedPhoto:
     thumbnail: Path
 
 
-def write_records(path: Path, photos: Sequence[EncodedPhoto], labels: Sequence[int]) -> None:
+def _record(
+    photo: EncodedPhoto, seen: EncodedView, labels: Sequence[int], partly_boxed: Container[int]
+) -> dict:
+    """A tile has the boxes that reach into it, and the tags that follow from those."""
+    boxes = seen.view.from_photo([box.corners for box in photo.boxes], seen.size).reshape(-1, 4)
+    clipped = boxes.clip(0, seen.size * 2)
+    visible = np.prod(clipped[:, 2:] - clipped[:, :2], 1) / np.prod(boxes[:, 2:] - boxes[:, :2], 1)
+    inside = [(photo.boxes[i], i) for i in np.flatnonzero(visible).tolist()]
+    tags = photo.tags.copy()
+    if seen is not photo.views[0]:
+        tags[tags == PRESENT] = UNKNOWN
+        tags[[box.label for box in photo.boxes if labels[box.label] not in partly_boxed]] = ABSENT
+        tags[[box.label for box, _ in inside]] = UNKNOWN
+        tags[[box.label for box, i in inside if visible[i] >= _MIN_VISIBLE]] = PRESENT
+    instances = [
+        dict(
+            bbox=clipped[i].tolist(),
+            bbox_label=labels[box.label],
+            ignore_flag=bool(box.ignored or visible[i] < _MIN_VISIBLE),
+        )
+        for box, i in inside
+    ]
+    return dict(encoded=asdict(seen), tags=tags.tolist(), instances=instances)
+
+
+def write_records(
+    path: Path, photos: Sequence[EncodedPhoto], labels: Sequence[int], partly_boxed: Container[int]
+) -> None:
     """``labels`` gives the model's label for each class of the photos' collection."""
     records = [
-        dict(
-            encoded=asdict(seen),
-            tags=photo.tags.tolist(),
-            instances=[
-                dict(
-                    bbox=seen.view.from_photo(box.corners, seen.size).tolist(),
-                    bbox_label=labels[box.label],
-                    ignore_flag=box.ignored,
-                )
-                for box in photo.boxes
-            ],
-        )
-        for photo in photos
-        for seen in photo.views
+        _record(photo, seen, labels, partly_boxed) for photo in photos for seen in photo.views
     ]
+    records = [record for record in records if set(record['tags']) != {UNKNOWN}] or records
     with atomic_path(path) as scratch:
         scratch.write_text(json.dumps(dict(labels=labels, records=records)))
 

@@ -20,10 +20,12 @@ from torch import Tensor
 
 from mmdet_anyshot.compat.checkpoints import last_checkpoint
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.features.tiling import Tiling
+from mmdet_anyshot.features.views import Size, View
 from mmdet_anyshot.files import atomic_path, write_json
 from mmdet_anyshot.hub import pinned
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION, WEIGHTS = 'model.json', 'model.safetensors'
 SHIPPED_BASE = Path(__file__).parents[1] / 'base_model'
 
@@ -83,17 +85,25 @@ def _from_data(node: dict) -> Any:
     return {key: value for key, value in node.items() if key not in _DROPPED}
 
 
+def _upgraded(content: dict) -> dict:
+    """Format 1 has no ``tiling``, and another name for one setting."""
+    if 'least_logit' in (settings := content['model']['test_cfg']):
+        settings['min_logit'] = settings.pop('least_logit')
+    return content | dict(format_version=FORMAT_VERSION)
+
+
 def _is_frozen(model: dict) -> bool:
     return model.get('backbone', {}).get('type') == 'FrozenDINOv2'
 
 
 @dataclass
 class Description:
-    """``reported`` lists the classes to detect, if not all that the model knows."""
+    """``reported`` lists the classes to detect, if not all; ``tiling`` is a ``Tiling``'s fields."""
 
     model: dict
     pipeline: list[dict]
     reported: list[str] | None = None
+    tiling: dict | None = None
     format_version: int = FORMAT_VERSION
 
     @classmethod
@@ -104,7 +114,8 @@ class Description:
         model = cfg.model.to_dict()
         if _is_frozen(model) and (name := model['backbone'].get('model_name')):
             model['backbone']['model_name'] = pinned(name)
-        return cls(model, [step for step in steps if step['type'] not in unwanted])
+        steps = [step for step in steps if step['type'] not in unwanted]
+        return cls(model, steps, tiling=cfg.get('tiling'))
 
     def __post_init__(self) -> None:
         self.model = {key: part for key, part in self.model.items() if key not in _TRAINING_ONLY}
@@ -118,7 +129,14 @@ class Description:
     def pixels(self) -> int:
         """How finely a photo must be decoded."""
         sizes = (s['tokens'] * s.get('patch_size', 14) ** 2 for s in self.pipeline if 'tokens' in s)
-        return next(sizes, _PIXELS_WITHOUT_TOKENS)
+        pixels = next(sizes, _PIXELS_WITHOUT_TOKENS)
+        if not self.tiling:
+            return pixels
+        return round(pixels / self.tiling['side'] ** 2) if self.tiling['relative'] else _NO_LIMIT
+
+    def views(self, size: Size) -> list[View]:
+        """The whole of a photo, and then any tiles."""
+        return [View.whole(size), *(Tiling(**self.tiling).tiles(size) if self.tiling else ())]
 
     def for_prediction(self) -> dict:
         """The model's config, less the caps of benchmarks: a shelf holds hundreds of things."""
@@ -139,7 +157,7 @@ class Description:
             content = json.loads(path.read_bytes(), object_hook=_from_data)
             if content['format_version'] > FORMAT_VERSION:
                 raise ValueError('a later release saved it; upgrade mmdet_anyshot')
-            read = cls(**content)
+            read = cls(**_upgraded(content))
             if read.model['type'] not in _DETECTORS:
                 raise ValueError(f'{read.model["type"]} is no detector of mmdet_anyshot')
         except (ValueError, KeyError, TypeError, AttributeError) as error:

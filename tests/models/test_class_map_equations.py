@@ -120,6 +120,17 @@ def test_each_tuning_keeps_the_heads_of_earlier_ones():
     assert shifts.mean(dim=1).tolist() == approx([0, 1, 2], abs=1e-4)
 
 
+def test_tuning_a_class_again_starts_from_its_head_and_spares_its_fellows():
+    heads = MapBoxHeads(MapBoxHead(in_channels=8, num_layers=1), num_classes=3)
+    given = torch.randn(4, 4, 1, 8), torch.randn(3, 16), torch.arange(3)
+    for labels in ([1, 2], [2]):
+        heads.start_tuning(labels)
+        heads.tuned.predictor.bias.data[0] += 1
+        heads.finish_tuning()
+    shifts = heads(*given)[0] - heads.shared(*given[:2])[0]
+    assert shifts.mean(dim=1).tolist() == approx([0, 1, 2], abs=1e-4)
+
+
 def test_tokens_like_a_drawn_box_are_not_its_background():
     tokens, positions = torch.eye(2)[[0, 1, 1, 0]], token_centres(torch.zeros(1, 4))
     box, logits = torch.tensor([[0.0, 0, 1, 1]]), torch.tensor([0.0, 0, 0, 9])
@@ -135,15 +146,25 @@ def test_what_lies_outside_a_mined_box_weighs_no_more_than_the_inside():
     assert targets.map_loss(torch.zeros(100)) == approx((LN2 + 99 * LN2 / 100) / 2)
 
 
-def test_a_view_moves_tokens_maps_and_boxes_alike():
-    view, grid = TokenResize((4, 8), (2, 2), mirrored=True), torch.zeros(4, 8, 1, 3)
-    grid[:2, :4] = 1
-    assert view.grid(grid)[..., 0, 0].tolist() == [[0, 1], [0, 0]]
-    assert view.maps(grid[..., 0, 0].reshape(1, 32)).tolist() == [[0, 1, 0, 0]]
-    assert view.boxes(torch.tensor([[0.0, 0, 4, 2]])).tolist() == [[1, 0, 2, 1]]
+def test_a_resize_moves_tokens_maps_and_boxes_alike():
+    resize, grid = TokenResize((5, 9), (1, 1, 9, 5), (2, 2), mirrored=True), torch.zeros(5, 9, 1, 3)
+    grid[1:3, 1:5] = 1
+    assert resize.grid(grid)[..., 0, 0].tolist() == [[0, 1], [0, 0]]
+    assert resize.maps(grid[..., 0, 0].reshape(1, 45)).tolist() == [[0, 1, 0, 0]]
+    assert resize.boxes(torch.tensor([[1.0, 1, 5, 3]])).tolist() == [[1, 0, 2, 1]]
 
 
-@given(st.integers(1, 60), st.integers(1, 60), st.random_module())
-def test_a_view_never_grows_nor_vanishes(rows, columns, _):
-    height, width = TokenResize.random(rows, columns).size
-    assert min(rows, 4) <= height <= rows and min(columns, 4) <= width <= columns
+@given(st.integers(1, 90), st.integers(1, 90), st.booleans(), st.random_module())
+def test_a_resize_never_grows_nor_vanishes_and_keeps_its_box(rows, columns, shrunk, _):
+    focus = [columns / 3, rows / 5, columns / 2, rows / 2]
+    resize = TokenResize.random(rows, columns, shrunk, focus)
+    (height, width), (box,) = resize.size, resize.boxes(torch.tensor([focus]))
+    assert 1 <= height <= rows and 1 <= width <= columns and height * width < 1000
+    assert box.min() > -1e-4 and box[2] < width + 1e-4 and box[3] < height + 1e-4
+
+
+def test_a_box_that_a_window_cuts_is_neither_object_nor_background():
+    boxes = torch.tensor([[0.0, 0, 2, 2], [3, 0, 7, 2]])
+    targets = ClassTargets(0, torch.zeros(0, 2), boxes, torch.ones(2), boxes[:0], exhaustive=True)
+    seen = targets.resized(TokenResize((2, 8), (0, 0, 4, 2), (2, 4), False), torch.zeros(0, 2))
+    assert (seen.boxes.tolist(), seen.ignored.tolist()) == ([[0, 0, 2, 2]], [[3, 0, 7, 2]])

@@ -8,7 +8,6 @@ model = dict(
     box_head=dict(type='MapBoxHead'),
     train_cfg=dict(mine_from=0.3, self_train_from=0.7, centre_prior=3, shrunk_share=0.5),
     test_cfg=dict(
-        least_logit=-3.5,
         max_classes=12,
         score_thr=0.001,
         iou_threshold=0.6,

@@ -18,6 +18,7 @@ from mmdet_anyshot.collection.detection_files import Detection, PhotoDetections
 from mmdet_anyshot.collection.photos import read_photo
 from mmdet_anyshot.engine.saved_model import Description, locate
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.features.tiling import merged
 from mmdet_anyshot.features.views import Size, View
 from mmdet_anyshot.models.ops.base_detector import Query
 
@@ -114,9 +115,9 @@ class Detector:
 
         ``only`` names the classes that the photo is known to show: each gets at least its best box.
         """
-        view = View.whole(size or image.size)
-        found = self.find(self.pipeline(as_loaded(image)), view, only)
-        return self.results(found, name, view.size, tagged=only is not None)
+        views = self.description.views(size := size or image.size)
+        found = [self.find(self.pipeline(as_loaded(view.cut(image))), view, only) for view in views]
+        return self.results(merged(views, found), name, size, tagged=only is not None)
 
     def __call__(self, photo: str | Path, only: Sequence[str] | None = None) -> PhotoDetections:
         image, size = read_photo(photo, self.pixels)

@@ -11,6 +11,7 @@ from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.collection.labels import ABSENT, PRESENT, UNKNOWN
 from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto
 from mmdet_anyshot.engine.hooks import progress
+from mmdet_anyshot.features.tiling import merged
 from mmdet_anyshot.visualization.fit_report import ClassFindings, Picture
 
 _PHOTOS_LOOKED_AT = 40  # of each class, for its gallery and the photos worth boxing
@@ -29,10 +30,12 @@ def tag_scores(detector: Detector, photos: Sequence[EncodedPhoto], labels: list[
 
 
 def _tagged_objects(detector: Detector, photo: EncodedPhoto, name: str) -> InstanceData:
-    (seen,) = photo.views
-    sample = DetDataSample(metainfo=dict(ori_shape=seen.size[::-1], scale_factor=(1, 1)))
-    packed = dict(inputs=seen.load(detector.model.backbone.encoder), data_samples=sample)
-    return detector.find(packed, seen.view, [name])
+    found = []
+    for seen in photo.views:
+        sample = DetDataSample(metainfo=dict(ori_shape=seen.size[::-1], scale_factor=(1, 1)))
+        packed = dict(inputs=seen.load(detector.model.backbone.encoder), data_samples=sample)
+        found.append(detector.find(packed, seen.view, [name]))
+    return merged([seen.view for seen in photo.views], found)
 
 
 def _accuracy(found: ClassFindings, tags: np.ndarray, scores: np.ndarray) -> None:

@@ -1,11 +1,11 @@
 """The configs that ``anyshot fit`` trains."""
 
+import multiprocessing
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 from mmengine.config import Config
 
 from mmdet_anyshot.apis.anyshot.detector import Detector
@@ -21,12 +21,15 @@ from mmdet_anyshot.models.class_map.detector import ClassMapDetector
 def fit_config(base: Detector | None) -> Config:
     """With the networks and the photo size of ``base``."""
     cfg = load_config(CONFIGS / '_base_' / 'fit.py')
+    # No workers start, so the caller's own choice can stay.
+    cfg.env_cfg.mp_cfg.mp_start_method = multiprocessing.get_start_method()
     if base is not None:
         if not isinstance(base.model, ClassMapDetector):
             raise AnyShotError('The base must be a model of the class-map recipe, as fit makes.')
         cache = cfg.model.backbone.cache
         cfg.model = dict(base.description.model, train_cfg=cfg.model.train_cfg)
         cfg.model.backbone.cache, cfg.test_pipeline = cache, base.description.pipeline
+        cfg.tiling = base.description.tiling
     return cfg
 
 
@@ -52,21 +55,14 @@ class FitStages:
     cfg: Config
     folder: Path
     classes: FitClasses
+    partly_boxed: list[int]
     start: Path | None
-
-    def _partly_boxed(self, photos: Sequence[EncodedPhoto]) -> list[int]:
-        """Who boxes a class in only some of its photos seldom boxes every object in those."""
-        boxed = np.zeros(len(self.classes.labels), int)
-        for photo in photos:
-            boxed[list({box.label for box in photo.boxes})] += 1
-        tagged = np.sum([photo.tags == PRESENT for photo in photos], axis=0)
-        return np.array(self.classes.labels)[(boxed != tagged) & (boxed < 20)].tolist()
 
     def _stage(
         self, name: str, title: str, photos: Sequence[EncodedPhoto], start: Path | None
     ) -> Config:
         cfg, settings, labels = copied(self.cfg), self.cfg.fit.stages[name], self.classes.labels
-        write_records(records := self.folder / f'{name}.json', photos, labels)
+        write_records(records := self.folder / f'{name}.json', photos, labels, self.partly_boxed)
         split, dataset = self.classes.split.to_dict(), cfg.train_dataloader.dataset
         dataset.update(split=split, dataset=dict(ann_file=str(records)))
         dataset.pipeline[-1].backbone = cfg.model.backbone
@@ -76,7 +72,7 @@ class FitStages:
             stage='finetune' if self.start else 'base',
             learning=labels,
             boxed=sorted(boxed),
-            partly_boxed=self._partly_boxed(photos),
+            partly_boxed=self.partly_boxed,
             train_cfg=settings.get('train_cfg', {}),
         )
         if not self.start:  # the tokens' statistics are then those of these very photos
@@ -90,7 +86,7 @@ class FitStages:
         return cfg
 
     def trial(self, photos: Sequence[EncodedPhoto], held: set[str]) -> Config:
-        shown = [replace(photo, boxes=[]) for photo in photos if photo.name not in held]
+        shown = [replace(p, boxes=[], views=p.views[:1]) for p in photos if p.name not in held]
         return self._stage('trial', 'Learning tags', shown, self.start)
 
     def final(self, photos: Sequence[EncodedPhoto], trial: Path) -> Config:

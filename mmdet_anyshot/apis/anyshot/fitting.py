@@ -1,18 +1,20 @@
 """``anyshot fit``."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from mmdet.registry import MODELS
 from mmengine.device import get_device
 from mmengine.registry import init_default_scope
 
+from mmdet_anyshot.apis.anyshot.completeness import unboxed_ratio
 from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.apis.anyshot.encoding import encode_photos
 from mmdet_anyshot.apis.anyshot.findings import class_findings, tag_scores
 from mmdet_anyshot.apis.anyshot.fit_classes import FitClasses, shown_classes
 from mmdet_anyshot.apis.anyshot.fit_stages import FitStages, fit_config, held_back
 from mmdet_anyshot.apis.anyshot.outputs import checked_output
+from mmdet_anyshot.apis.anyshot.scale import choose_scale
 from mmdet_anyshot.apis.anyshot.scratch import scratch_beside
 from mmdet_anyshot.apis.training import finish_stage
 from mmdet_anyshot.classes.names import quoted
@@ -51,6 +53,7 @@ def fit(
     base: str | Path | None = 'base',
     seed: int = 0,
     overwrite: bool = False,
+    device: str | None = None,
 ) -> Fitted:
     """Learn the classes of a folder of photos, and save the model and its report in ``out``.
 
@@ -68,19 +71,30 @@ def fit(
     start = None if base is None or alone else Detector(base)
     cfg = fit_config(start)
     cfg.randomness.seed = seed
+    if not (start and start.description.reported):  # earlier classes need their own scale
+        (resize,) = (step for step in cfg.test_pipeline if 'tokens' in step)
+        resize.tokens, tiling = choose_scale(collection.photos, resize.tokens, cfg.fit.scale)
+        cfg.tiling = tiling and asdict(tiling)
     init_default_scope('mmdet')
     encoder = MODELS.build(cfg.model.backbone).to(get_device()).encoder
     notes: list[str] = []
     with scratch_beside(folder) as scratch:
-        tokens = Description.of(cfg).tokens
-        photos = encode_photos(collection, encoder, tokens, scratch / 'thumbnails')
+        photos = encode_photos(collection, encoder, Description.of(cfg), scratch / 'thumbnails')
         names = shown_classes(collection, photos, notes)
         classes = FitClasses.added_to(start, names) if start else FitClasses.alone(names, photos)
         weights = None
         if start:
             weights = scratch / 'start.safetensors'
             write_weights(weights, start.model.state_with_more_classes(classes.split))
-        stages, held = FitStages(cfg, scratch, classes, weights), held_back(photos, cfg)
+        boxed = {box.label for photo in photos for box in photo.boxes if not box.ignored}
+        ratios = {label: unboxed_ratio(photos, label, encoder) for label in boxed}
+        print('RATIOS', ratios, cfg.test_pipeline, cfg.tiling)
+        partly = [
+            own
+            for label, own in enumerate(classes.labels)
+            if ratios.get(label, 9) > cfg.fit.max_unboxed
+        ]
+        stages, held = FitStages(cfg, scratch, classes, partly, weights), held_back(photos, cfg)
         trial = finish_stage(stages.trial(photos, held))
         scores = tag_scores(Detector(trial), photos, classes.labels)
         detector = Detector(finish_stage(stages.final(photos, trial)))

@@ -60,9 +60,12 @@ class Criterion:
         """Runs the head on the ``shown`` targets, and adds boxes to those that are ``mined``."""
         chosen = torch.tensor([one.label for one in shown], device=maps.device)
         cues = maps.detach()[chosen]
-        may_resize = self.cfg.shrunk_share and not any(one.label in mined for one in shown)
-        if may_resize and random.random() < self.cfg.shrunk_share:
-            resize = TokenResize.random(*tokens.shape[:2])
+        drawn = torch.cat([one.boxes for one in shown])
+        if len(drawn) and not any(one.label in mined for one in shown):
+            shrunk = bool(self.cfg.shrunk_share) and random.random() < self.cfg.shrunk_share
+            resize = TokenResize.random(
+                len(tokens), tokens.shape[1], shrunk, random.choice(drawn.tolist())
+            )
             tokens, cues = resize.grid(tokens), resize.maps(cues)
             centres = token_centres(tokens)
             shown = [one.resized(resize, centres) for one in shown]

@@ -184,7 +184,7 @@ class ClassMapDetector(AnyShotDetector):
             return labels, maps.new_ones(len(labels))
         logits, order = photo_logits(maps[labels]).topk(min(len(labels), self.test_cfg.max_classes))
         presence = logits.sigmoid() ** settings.PRESENCE_POWER
-        likely = logits >= logits[0].clamp(max=self.test_cfg.least_logit)
+        likely = logits >= logits[0].clamp(max=self.test_cfg.get('min_logit', settings.MIN_LOGIT))
         likely = (likely & (presence >= query.min_score)).nonzero()[:, 0]
         return labels[order[likely]], presence[likely]
 

@@ -11,12 +11,15 @@ PSEUDO_LABEL_MAP_WEIGHT = 0.5
 HARD_NEGATIVE_LOGIT = -2.0  # an absent class with this logit shows the box head what to reject
 QUALITY_IOUS = (0.2, 0.8)  # the IoUs whose target quality is 0, and 1
 SMALL_BOX_PRIORITY = 0.15  # a power of the area; where boxes overlap, tokens serve the smaller
+MAX_WINDOW_TOKENS = 900  # attention grows with their square, so larger grids train in windows
+MIN_VISIBLE = 0.7  # of a box in a window, for it to count as an object there
 RESIZE_ZOOMS, RESIZE_LOG_STRETCH, RESIZE_MIN_SIDE = (0.45, 0.9), 0.4, 4
 
 # Mining pseudo-labels
 MINING_NMS_IOU, MINING_MAX_COVER, MAX_PSEUDO_LABELS = 0.3, 0.5, 30
 
 # Scoring detections
+MIN_LOGIT = -3.5  # of a photo, for a class to get a look; `test_cfg.min_logit` overrides it
 MAP_MARGIN = 1.0  # logits; mining needs none, as it knows that the class is there
 PRESENCE_POWER = 0.25
 CANDIDATE_SHARE = 4  # the best token of every so many proposes its box

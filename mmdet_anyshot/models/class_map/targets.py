@@ -6,6 +6,7 @@ import torch
 from mmdet.structures import DetDataSample
 from torch import Tensor
 from torch.nn import functional as F
+from torchvision.ops import box_area, clip_boxes_to_image
 
 from mmdet_anyshot.models.class_map import settings
 from mmdet_anyshot.models.class_map.map_losses import box_map_loss
@@ -61,8 +62,17 @@ class ClassTargets:
 
     def resized(self, resize: TokenResize, centres: Tensor) -> ClassTargets:
         spared = None if self.spared is None else resize.maps(self.spared[None].float())[0] > 0
-        boxes, ignored = resize.boxes(self.boxes), resize.boxes(self.ignored)
-        return replace(self, centres=centres, boxes=boxes, ignored=ignored, spared=spared)
+        boxes = resize.boxes(self.boxes)
+        clipped = clip_boxes_to_image(boxes, resize.size)
+        visible = box_area(clipped) >= settings.MIN_VISIBLE * box_area(boxes)
+        return replace(
+            self,
+            centres=centres,
+            boxes=clipped[visible],
+            weights=self.weights[visible],
+            ignored=torch.cat([resize.boxes(self.ignored), boxes[~visible]]),
+            spared=spared,
+        )
 
     def map_loss(self, logits: Tensor) -> Tensor:
         closeness = centrality(self.centres, torch.cat([self.boxes, self.ignored]))

@@ -13,28 +13,42 @@ from mmdet_anyshot.models.class_map import settings
 
 @dataclass(frozen=True)
 class TokenResize:
-    """A grid of ``source`` rows and columns, resampled to ``size`` and perhaps mirrored."""
+    """The ``window`` of a grid, resampled to ``size`` and perhaps mirrored.
+
+    ``source`` and ``size`` are rows and columns; ``window`` is left, top, right and bottom.
+    """
 
     source: tuple[int, int]
+    window: tuple[int, int, int, int]
     size: tuple[int, int]
     mirrored: bool
 
     @classmethod
-    def random(cls, rows: int, columns: int) -> TokenResize:
-        """Smaller and of another shape: base classes have few small or thin objects."""
-        zoom, stretch = (
-            random.uniform(*settings.RESIZE_ZOOMS),
-            math.exp(random.uniform(-1, 1) * settings.RESIZE_LOG_STRETCH),
+    def random(cls, rows: int, columns: int, shrunk: bool, focus: list[float]) -> TokenResize:
+        """A window that holds the box ``focus``, and is no dearer for the head than a usual photo.
+
+        If ``shrunk``, it gets smaller and stretched: base classes have few small or thin objects.
+        """
+        share = min(1, math.sqrt(settings.MAX_WINDOW_TOKENS / (rows * columns)))
+        (left, right), (top, bottom) = (
+            _span(side, round(side * share), *focus[axis::2])
+            for axis, side in enumerate((columns, rows))
         )
-        height, width = (
-            min(side, max(settings.RESIZE_MIN_SIDE, round(side * factor)))
-            for side, factor in ((rows, zoom * stretch), (columns, zoom / stretch))
-        )
-        return cls((rows, columns), (height, width), random.random() < 0.5)
+        height, width = bottom - top, right - left
+        if shrunk:
+            zoom = random.uniform(*settings.RESIZE_ZOOMS)
+            stretch = math.exp(random.uniform(-1, 1) * settings.RESIZE_LOG_STRETCH)
+            height, width = (
+                min(side, max(settings.RESIZE_MIN_SIDE, round(side * factor)))
+                for side, factor in ((height, zoom * stretch), (width, zoom / stretch))
+            )
+        mirrored = shrunk and random.random() < 0.5
+        return cls((rows, columns), (left, top, right, bottom), (height, width), mirrored)
 
     def grid(self, values: Tensor) -> Tensor:
         """(H, W, ...) -> (h, w, ...)."""
-        planes = values.reshape(1, *self.source, -1).permute(0, 3, 1, 2)
+        left, top, right, bottom = self.window
+        planes = values[top:bottom, left:right].flatten(2)[None].permute(0, 3, 1, 2)
         small = F.interpolate(planes, self.size, mode='bilinear')[0].permute(1, 2, 0)
         return (small.flip(1) if self.mirrored else small).reshape(*self.size, *values.shape[2:])
 
@@ -43,6 +57,17 @@ class TokenResize:
         return self.grid(maps.T.unflatten(0, self.source)).flatten(0, 1).T.contiguous()
 
     def boxes(self, boxes: Tensor) -> Tensor:
-        (height, width), (rows, columns) = self.size, self.source
-        boxes = scale_boxes(boxes, (width / columns, height / rows))
+        """They may reach out of the window."""
+        (height, width), (left, top, right, bottom) = self.size, self.window
+        moved = boxes - boxes.new_tensor([left, top, left, top])
+        boxes = scale_boxes(moved, (width / (right - left), height / (bottom - top)))
         return bbox_flip(boxes, self.size) if self.mirrored else boxes
+
+
+def _span(length: int, wanted: int, first: float, last: float) -> tuple[int, int]:
+    """A random run of ``wanted`` of ``length`` tokens, or of more to hold ``first`` to ``last``."""
+    low, high = max(0, math.floor(first)), min(length, math.ceil(last))
+    if (count := max(wanted, high - low, 1)) >= length:
+        return 0, length
+    start = random.randint(max(0, high - count), min(low, length - count))
+    return start, start + count
