@@ -9,7 +9,7 @@ from mmdet_anyshot.classes.names import name_key, quoted
 from mmdet_anyshot.collection.box_files import read_boxes
 from mmdet_anyshot.collection.labels import ABSENT, PRESENT, UNKNOWN, Box, Labels
 from mmdet_anyshot.collection.photos import PhotoIndex, find_photos
-from mmdet_anyshot.collection.tag_files import read_folder_tags, read_tag_table
+from mmdet_anyshot.collection.tables import read_folder_tags, read_tag_table
 from mmdet_anyshot.collector import collector_paused
 from mmdet_anyshot.errors import AnyShotError
 

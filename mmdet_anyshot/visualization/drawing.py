@@ -7,7 +7,7 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from mmdet_anyshot.collection.detection_files import PhotoDetections
+from mmdet_anyshot.collection.detections import PhotoDetections
 
 _FONT = str(Path(matplotlib.get_data_path(), 'fonts', 'ttf', 'DejaVuSans-Bold.ttf'))
 # Okabe and Ito's colours, which stay apart under colour blindness; all are light enough for text.

@@ -9,7 +9,7 @@ from pathlib import Path
 import jinja2
 from PIL import Image
 
-from mmdet_anyshot.collection.detection_files import PhotoDetections
+from mmdet_anyshot.collection.detections import PhotoDetections
 from mmdet_anyshot.visualization.drawing import drawn
 
 _THUMBNAIL = (360, 360)

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from mmdet_anyshot.collection import labels as label_module
+from mmdet_anyshot.collection.box_files import WRITERS
 from mmdet_anyshot.collection.collection import read_collection
-from mmdet_anyshot.collection.detection_files import WRITERS, Detection, PhotoDetections
+from mmdet_anyshot.collection.detections import Detection, PhotoDetections
 from mmdet_anyshot.collection.photos import UnreadablePhoto, find_photos, photo_size, read_photo
 from mmdet_anyshot.errors import AnyShotError
 

@@ -12,7 +12,7 @@ from mmdet_anyshot.apis.anyshot import Detector
 from mmdet_anyshot.apis.anyshot.detector import as_loaded
 from mmdet_anyshot.apis.anyshot.scoring import class_scores
 from mmdet_anyshot.collection.box_files import read_boxes
-from mmdet_anyshot.collection.detection_files import Detection, PhotoDetections
+from mmdet_anyshot.collection.detections import Detection, PhotoDetections
 from mmdet_anyshot.collection.labels import Labels
 from mmdet_anyshot.collection.photos import read_photo
 

@@ -15,8 +15,9 @@ from benchmarks.measuring import timed
 from mmdet_anyshot.apis.anyshot import Detector, export
 from mmdet_anyshot.apis.anyshot.scoring import class_scores
 from mmdet_anyshot.classes import ClassSplit
+from mmdet_anyshot.collection.box_files import WRITERS
 from mmdet_anyshot.collection.collection import read_collection
-from mmdet_anyshot.collection.detection_files import WRITERS, Detection, PhotoDetections
+from mmdet_anyshot.collection.detections import Detection, PhotoDetections
 from mmdet_anyshot.collection.labels import Box, Labels
 from mmdet_anyshot.datasets.shots import choose_shots
 from mmdet_anyshot.visualization.fit_report import ClassFindings, Picture, write_report

@@ -10,8 +10,9 @@ from PIL import Image
 from mmdet_anyshot.apis.anyshot.detector import MIN_SCORE, Detector
 from mmdet_anyshot.apis.anyshot.outputs import checked_output
 from mmdet_anyshot.classes.names import quoted, require_names
+from mmdet_anyshot.collection.box_files import WRITERS
 from mmdet_anyshot.collection.collection import read_collection
-from mmdet_anyshot.collection.detection_files import WRITERS, PhotoDetections, names_beside
+from mmdet_anyshot.collection.detections import PhotoDetections, names_beside
 from mmdet_anyshot.collection.labels import PRESENT
 from mmdet_anyshot.collection.photos import UnreadablePhoto, find_photos, read_photo
 from mmdet_anyshot.engine.hooks import progress

@@ -14,7 +14,7 @@ from PIL import Image
 
 from mmdet_anyshot.apis.inference import load_model, predict
 from mmdet_anyshot.classes.names import require_names
-from mmdet_anyshot.collection.detection_files import Detection, PhotoDetections
+from mmdet_anyshot.collection.detections import Detection, PhotoDetections
 from mmdet_anyshot.collection.photos import read_photo
 from mmdet_anyshot.engine.saved_model import Description, locate
 from mmdet_anyshot.errors import AnyShotError

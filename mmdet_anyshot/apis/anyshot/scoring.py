@@ -10,7 +10,7 @@ from mmdet_anyshot.apis.anyshot.detecting import readable_photos
 from mmdet_anyshot.apis.anyshot.detector import MIN_SCORE, Detector
 from mmdet_anyshot.classes.names import find_names, quoted
 from mmdet_anyshot.collection.box_files import read_boxes
-from mmdet_anyshot.collection.detection_files import PhotoDetections
+from mmdet_anyshot.collection.detections import PhotoDetections
 from mmdet_anyshot.collection.labels import Box, Labels
 from mmdet_anyshot.collection.photos import find_photos
 from mmdet_anyshot.errors import AnyShotError
