@@ -19,9 +19,7 @@ SOME_PHOTOS_UNREADABLE = 3
 def _finish(problems: dict[str, str]) -> None:
     if problems:
         lines = '\n'.join(f'  {problem}' for problem in problems.values())
-        print(
-            f'Left out, as they cannot be read: {len(problems)} photos.\n{lines}', file=sys.stderr
-        )
+        print(f'Missing or not readable: {len(problems)}.\n{lines}', file=sys.stderr)
         sys.exit(SOME_PHOTOS_UNREADABLE)
 
 
@@ -46,9 +44,12 @@ def _detect(**arguments: Any) -> None:
     count = sum(len(photo.detections) for photo in result.photos)
     summary = [f'Found {count} objects in {len(result.photos)} photos.']
     summary += [f'Wrote {arguments[place]}.' for place in ('out', 'draw') if place in arguments]
-    if result.unlisted:
-        summary.append(f'Left out, as the tags do not list them: {len(result.unlisted)} photos.')
-    print(*summary, file=sys.stdout if 'out' in arguments else sys.stderr)
+    print(
+        *result.notes,
+        ' '.join(summary),
+        sep='\n',
+        file=sys.stdout if 'out' in arguments else sys.stderr,
+    )
     _finish(result.problems)
 
 
@@ -62,8 +63,8 @@ def _evaluate(**arguments: Any) -> None:
     print(f'Mean AP50 {scores.ap50:.1f} on {scores.photos} photos.')
     if scores.unscored:
         print(f'Not scored, as the model or the boxes lack them: {quoted(scores.unscored)}.')
-    if scores.unlisted:
-        print(f'Left out, as the boxes do not list them: {len(scores.unlisted)} photos.')
+    for note in scores.notes:
+        print(note)
     _finish(scores.problems)
 
 

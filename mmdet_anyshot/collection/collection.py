@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from mmdet_anyshot.classes.names import name_key, quoted
-from mmdet_anyshot.collection.box_files import read_boxes
+from mmdet_anyshot.classes.names import name_key
+from mmdet_anyshot.collection.box_files import Unlabelled, read_boxes
+from mmdet_anyshot.collection.drawings import find_originals
+from mmdet_anyshot.collection.folders import read_folder_tags
 from mmdet_anyshot.collection.labels import ABSENT, PRESENT, UNKNOWN, Box, Labels
-from mmdet_anyshot.collection.photos import PhotoIndex, find_photos
-from mmdet_anyshot.collection.tables import read_folder_tags, read_tag_table
+from mmdet_anyshot.collection.pairing import PhotoIndex
+from mmdet_anyshot.collection.tables import read_tag_table
 from mmdet_anyshot.collector import collector_paused
 from mmdet_anyshot.errors import AnyShotError
-
-_NOT_CLASSES = {'train', 'val', 'valid', 'validation', 'test', 'images', 'photos'}
 
 
 @dataclass
@@ -31,10 +31,11 @@ class Collection:
     """The photos that have labels. Classes are in alphabetical order, whatever the files' own.
 
     Attributes:
-        unlisted: The photos that no label file mentions.
+        unlisted: The photos of which nothing is known, unedited guesses aside.
         problems: Why each photo that is listed but cannot be used was left out.
         skipped_boxes: Where the boxes are that have no area within their photo.
         by_folder: Whether the tags are folder names, so that a copy of a photo adds a tag.
+        notes: All that the user should be told: what was left out, assumed or overruled.
     """
 
     classes: list[str]
@@ -43,64 +44,117 @@ class Collection:
     problems: dict[str, str]
     skipped_boxes: list[str]
     by_folder: bool
+    notes: list[str]
 
 
-def _tag_row(labels: Labels, photo: str, tagged: set[int], boxed: set[int]) -> np.ndarray:
-    """Each source speaks only of its own classes; a box proves a tag."""
-    row = np.full(len(labels.classes), UNKNOWN, dtype=np.int8)
-    if photo in labels.boxes:
-        row[list(boxed - tagged)] = ABSENT
-    if photo in labels.present:
-        row[list(tagged - labels.unknown[photo])] = ABSENT
-    row[[*labels.present.get(photo, ()), *(b.label for b in labels.boxes.get(photo, ()))]] = PRESENT
-    return row
+class _Sources:
+    """Weighs folders, table and boxes. Each speaks of its own classes, and the later ones win."""
+
+    def __init__(self, labels: Labels, tabled: set[int], folders: dict[str, int | None]) -> None:
+        self.labels, self.tabled, self.folders = labels, tabled, folders
+        self.boxed = {box.label for found in labels.boxes.values() for box in found}
+        self.foldered = {label for label in folders.values() if label is not None}
+        if not self.foldered:  # "none" then speaks of whatever the classes are
+            self.foldered = set(range(len(labels.classes)))
+        self.boxed_only = self.boxed - tabled
+        if folders and not labels.in_columns and (self.foldered & tabled or not tabled):
+            self.tabled = tabled | self.foldered  # its lists correct the folders
+        self.against_folder: list[str] = []
+        self.against_table: list[str] = []
+        self.without_box: list[str] = []
+
+    def tags(self, photo: str) -> np.ndarray:
+        labels, said = self.labels, np.full(len(self.labels.classes), UNKNOWN, dtype=np.int8)
+        shown = {box.label for box in labels.boxes.get(photo, ())}
+        own = self.folders.get(photo)
+        if photo in self.folders:
+            said[list(self.foldered)] = ABSENT
+            said[[] if own is None else own] = PRESENT
+        row = said.copy()
+        if photo in labels.boxes:
+            # Tools also list the photos that nobody has boxed yet, so a bare listing is no denial.
+            denies = own not in shown and (shown or photo in labels.emptied)
+            row[list(self.boxed_only)] = ABSENT
+            if own in self.boxed:
+                row[own] = ABSENT if denies else PRESENT
+        if photo in labels.present:
+            row[list(self.tabled - labels.unknown[photo])] = ABSENT
+            row[list(labels.present[photo])] = PRESENT
+            if shown & (self.tabled - labels.unknown[photo] - labels.present[photo]):
+                self.against_table.append(photo)
+        row[list(shown)] = PRESENT
+        if ((said != UNKNOWN) & (said != row)).any():
+            self.against_folder.append(photo)
+        if photo in labels.boxes and (row[list(self.boxed - shown)] == PRESENT).any():
+            self.without_box.append(photo)
+        return row
+
+    def report(self) -> None:
+        self.labels.note('The table or a box overrules the folder', self.against_folder)
+        self.labels.note('A box overrules the table', self.against_table)
+        self.labels.note(
+            'Tagged with a class that their boxes lack; the tag holds', self.without_box
+        )
 
 
 @collector_paused()
 def read_collection(
-    images: str | Path, tags: str | Path | None = None, boxes: str | Path | None = None
+    images: str | Path,
+    tags: str | Path | None = None,
+    boxes: str | Path | None = None,
+    *,
+    checked: bool = False,
+    unlabelled: Unlabelled | None = None,
+    class_folders: bool = True,
 ) -> Collection:
-    """Without ``tags``, folders are classes; beside ``boxes``, only if one names their class."""
-    photos, labels = find_photos(images), Labels()
+    """The photos with what a person has said of them. A model's unedited guesses say nothing.
+
+    Args:
+        checked: A person has checked all boxes, also where they changed none.
+        unlabelled: What the photos show that ``boxes`` does not list, if not as its layout implies.
+        class_folders: Whether folder names can be tags.
+    """
+    photos, labels = find_originals(images), Labels()
     if tags:
-        read_tag_table(Path(tags).expanduser(), PhotoIndex(list(photos)), labels)
-    tagged = set(range(len(labels.classes)))
+        read_tag_table(Path(tags).expanduser(), PhotoIndex(photos), labels)
+    tabled = set(range(len(labels.classes)))
     if boxes:
-        read_boxes(Path(boxes).expanduser(), photos, labels)
-    boxed = {box.label for found in labels.boxes.values() for box in found}
-    folders = {name.partition('/')[0] for name in photos if '/' in name}
-    if by_folder := not tags and (not boxes or any(map(labels.knows, folders))):
-        parts = set(map(name_key, folders))
-        if parts <= _NOT_CLASSES and (parts - {'train'} or any(n.count('/') > 1 for n in photos)):
-            raise AnyShotError(
-                f'The folders in {images} are {quoted(sorted(folders))}, which look like parts of '
-                'a data set and not like classes. Give the folder that holds the class folders, '
-                'or a table with --tags.'
-            )
-        read_folder_tags(photos, labels)
-        tagged = set().union(*labels.present.values())
+        read_boxes(Path(boxes).expanduser(), photos, labels, checked=checked, unlabelled=unlabelled)
+    folders = read_folder_tags(photos, labels, images) if class_folders else {}
     order = sorted(range(len(labels.classes)), key=lambda label: name_key(labels.classes[label]))
     if not order:
         raise AnyShotError(
             f'No photo in {images} has a tag or a box. Put the photos of each class in a folder '
-            'with its name, or give a table with --tags.'
+            f'with its name, or give a table with --tags. {" ".join(labels.notes)}'.strip()
         )
     new_label = {old: new for new, old in enumerate(order)}
-    listed = (labels.present.keys() | labels.boxes.keys()) - labels.problems.keys()
+    listed = {*labels.present, *labels.boxes, *folders} - labels.problems.keys()
+    sources = _Sources(labels, tabled, folders)
+    labelled = [
+        LabelledPhoto(
+            name,
+            path,
+            sources.tags(name)[order],
+            [box._replace(label=new_label[box.label]) for box in labels.boxes.get(name, ())],
+        )
+        for name, path in photos.items()
+        if name in listed
+    ]
+    sources.report()
+    unlisted = [name for name in photos if name not in listed and name not in labels.problems]
+    labels.note(
+        'Left out, as no label lists them', (n for n in unlisted if n not in labels.guessed)
+    )
+    labels.note(
+        'Left out, as they have guesses but no tags', (n for n in unlisted if n in labels.guessed)
+    )
+    classes = [labels.classes[label] for label in order]
     return Collection(
-        [labels.classes[label] for label in order],
-        [
-            LabelledPhoto(
-                name,
-                path,
-                _tag_row(labels, name, tagged, boxed)[order],
-                [box._replace(label=new_label[box.label]) for box in labels.boxes.get(name, ())],
-            )
-            for name, path in photos.items()
-            if name in listed
-        ],
-        [name for name in photos if name not in listed and name not in labels.problems],
+        classes,
+        labelled,
+        unlisted,
         labels.problems,
         labels.skipped_boxes,
-        by_folder,
+        bool(folders),
+        labels.notes,
     )

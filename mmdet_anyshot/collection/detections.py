@@ -2,11 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from mmdet_anyshot.files import atomic_path
+SIGNATURE = 'Model-labelled by mmdet_anyshot'
 
 
 @dataclass(frozen=True)
@@ -32,14 +31,7 @@ class PhotoDetections:
 def names_beside(photos: Sequence[str], suffix: str) -> Iterator[str]:
     """A name for each photo. Where ``a.jpg`` and ``a.png`` would share one, they stay whole."""
     stems = [os.path.splitext(photo)[0] for photo in photos]
-    uses = Counter(stem.casefold() for stem in [*stems, 'classes'])
+    uses = Counter(stem.casefold() for stem in stems)
     for photo, stem in zip(photos, stems, strict=True):
-        yield (stem if uses[stem.casefold()] == 1 else photo) + suffix
-
-
-def write_each(
-    out: Path, suffix: str, photos: Sequence[PhotoDetections], text: Callable[..., str]
-) -> None:
-    for photo, name in zip(photos, names_beside([p.photo for p in photos], suffix), strict=True):
-        with atomic_path(out / name) as scratch:
-            scratch.write_text(text(photo), encoding='utf-8', errors='replace')
+        is_free = uses[stem.casefold()] == 1 and os.path.basename(stem).casefold() != 'classes'
+        yield (stem if is_free else photo) + suffix

@@ -1,70 +1,205 @@
 """YOLO text: a file for each photo, and one of class names."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import yaml
 
-from mmdet_anyshot.collection.box_reader import BoxReader, reading
-from mmdet_anyshot.collection.detections import Detection, PhotoDetections, write_each
+from mmdet_anyshot.classes.names import name_key
+from mmdet_anyshot.collection.detections import Detection, PhotoDetections
+from mmdet_anyshot.collection.listings import Corners, Listing, Shape, centred, hull, reading
 from mmdet_anyshot.errors import AnyShotError
-from mmdet_anyshot.files import atomic_path, read_text, text_lines
+from mmdet_anyshot.files import read_text, text_lines
 
-_NAME_FILES = ('classes.txt', 'obj.names', 'classes.names', 'data.yaml', 'dataset.yaml')
-_MOST_OVERHANG = 1.05  # of a YOLO coordinate
+CLASSES_FILE = 'classes.txt'
+_NAME_LISTS = (CLASSES_FILE, 'obj.names', 'classes.names')
+_DATA_FILES = ('data.yaml', 'dataset.yaml', 'data.yml', 'dataset.yml')
+_MOST_OVERHANG = 1.05  # of a coordinate
+_ROW = re.compile(rb'(\xef\xbb\xbf)?\s*(\Z|\S+([ \t]+[-+.,\deE]+){4})')
+_ROWS_BEYOND_CHANCE = 5
 
 
-def read_yolo(reader: BoxReader, path: Path, stem: str, names: Mapping[int, str]) -> None:
-    if (photo := reader.photo(stem, str(path))) is None:
-        return
-    width, height = reader.sizes[photo]
+@dataclass
+class DataSet:
+    """What the files around a folder of labels say.
+
+    Attributes:
+        file: Where the names are from.
+        keypoints: How many numbers follow the box in a row.
+        has_parts: Whether a data file names photos for training or validation.
+    """
+
+    names: dict[int, str]
+    file: Path
+    keypoints: int = 0
+    has_parts: bool = False
+
+
+def _name_list(path: Path) -> DataSet:
+    names = [name for _, name in text_lines(path)]
+    numbered = [re.fullmatch(rf'{n}[:,\s]\s*(.+)', name) for n, name in enumerate(names)]
+    if all(numbered):
+        names = [found[1] for found in numbered if found]
+    return DataSet(dict(enumerate(names)), path)
+
+
+def _data_file(path: Path) -> DataSet | None:
+    with reading(path, 'a YOLO data file with "names: [cat, dog]" or "names: {0: cat, 1: dog}"'):
+        content = yaml.load(read_text(path), yaml.BaseLoader)  # "no" stays a name
+        if not isinstance(content, dict) or 'names' not in content:
+            return None
+        if isinstance(names := content['names'], str):
+            raise ValueError(f'names is the text {names!r}')
+        pairs = names.items() if isinstance(names, dict) else enumerate(names)
+        numbered = {int(label): name for label, name in pairs}
+        if not all(isinstance(name, str) for name in numbered.values()):
+            raise ValueError('a name is itself a list or a mapping')
+        if int(content.get('nc') or len(numbered)) != len(numbered):
+            raise ValueError(f'nc is {content["nc"]}, for {len(numbered)} names')
+        points, numbers = map(int, content.get('kpt_shape') or (0, 0))
+    return DataSet(numbered, path, points * numbers, any(map(content.get, ('train', 'val'))))
+
+
+def data_set_of(folder: Path, top: Path) -> DataSet | None:
+    """From the nearest such files, between ``folder`` and two folders above ``top``."""
+    near = [
+        folder,
+        *folder.parents[: len(folder.relative_to(top).parts)],
+        *top.resolve().parents[:2],
+    ]
+    lists = (_name_list(path) for up in near for n in _NAME_LISTS if (path := up / n).is_file())
+    usual = [path for up in near for name in _DATA_FILES if (path := up / name).is_file()]
+    listed, described = next(lists, None), next(filter(None, map(_data_file, usual)), None)
+    if not (listed or described):
+        others = (path for up in near for path in sorted(up.glob('*.y*ml')))
+        named = (path for path in others if re.search(rb'(?m)^names:', path.read_bytes()))
+        return next(filter(None, map(_data_file, named)), None)
+    if not (listed and described):
+        return listed or described
+    distances = [near.index(found.file.parent) for found in (listed, described)]
+    if distances[0] == distances[1] and any(
+        name_key(described.names.get(label, name)) != name_key(name)
+        for label, name in listed.names.items()
+    ):
+        raise AnyShotError(
+            f'{listed.file} and {described.file} number the classes differently. Remove the one '
+            'that the boxes do not follow.'
+        )
+    if distances[0] <= distances[1]:
+        described.names, described.file = listed.names, listed.file
+    return described
+
+
+def holds_rows(path: Path) -> bool:
+    """Tells a label file, which may be empty, from a list or a note."""
+    with path.open('rb') as file:
+        return path.name.lower() != CLASSES_FILE and bool(_ROW.match(file.read(1000)))
+
+
+def _may_be_keypoints(rows: Sequence[Sequence[float]]) -> bool:
+    """Keypoints lie in the box that a row starts with. An outline's points seldom all do."""
+    if len({len(row) for row in rows}) != 1:
+        return False
+
+    def within(row: Sequence[float], x: float, y: float) -> bool:
+        return (x, y) == (0, 0) or (
+            abs(x - row[0]) <= 0.6 * row[2] and abs(y - row[1]) <= 0.6 * row[3]
+        )
+
+    return any(
+        all(within(row, *row[at : at + 2]) for row in rows for at in range(4, len(row), step))
+        for step in (2, 3)
+        if (len(rows[0]) - 4) % step == 0
+    ) and (len(rows) >= _ROWS_BEYOND_CHANCE or not all(within(row, *row[2:4]) for row in rows))
+
+
+def _has_visibilities(values: Sequence[float]) -> bool:
+    """Keypoints as x, y and 0, 1 or 2."""
+    return len(values) % 3 == 1 and set(values[6::3]) <= {0, 1, 2}
+
+
+def _corners(values: list[float], keypoints: int, place: str) -> Corners:
+    count = len(values)
+    if count < 4 or (keypoints and count - keypoints not in (4, 5) and count > 5):
+        raise ValueError(f'{count + 1} numbers')
+    is_box = count <= 5 or keypoints
+    shares = values[:4] if is_box else values[: count - count % 2]  # an odd one is a score
+    if max(shares) > _MOST_OVERHANG:
+        raise AnyShotError(f"{place}: YOLO's numbers are shares of the photo, up to 1.")
+    if count == 5 and not 0 <= values[4] <= 1:
+        raise ValueError(f'{values[4]:g} after the box is no score')
+    return centred(*shares) if is_box else hull(shares)
+
+
+def _rows(path: Path) -> Iterator[tuple[str, list[float], int]]:
+    """Each row's place, its numbers, and the most decimals among them."""
     for number, line in text_lines(path):
-        with reading(place := f'{path}, line {number}', '"class x y width height"'):
-            label, *values = map(float, line.split())
-            if label not in names:
-                raise AnyShotError(f'{place}: class {label:g} has no name. Add it to the list.')
-            if len(values) in (4, 5):  # the fifth is a score
-                x, y, w, h = values = values[:4]
-                xs, ys = [x - w / 2, x + w / 2], [y - h / 2, y + h / 2]
-            elif len(values) >= 6:  # an outline
-                xs, ys = values[:-1:2], values[1::2]
-            else:
-                raise ValueError(f'{len(values) + 1} numbers')
-            if max(values) > _MOST_OVERHANG:
-                raise AnyShotError(f"{place}: YOLO's numbers are shares of the photo, up to 1.")
-            corners = min(xs) * width, min(ys) * height, max(xs) * width, max(ys) * height
-            reader.add(photo, names[int(label)], corners, False, place)
+        if texts := line.partition('#')[0].split():
+            with reading(place := f'{path}, line {number}', '"class x y width height"'):
+                values = list(map(float, texts))
+            # Small numbers may have more decimals than the others.
+            large = (text for text, value in zip(texts, values, strict=True) if value >= 0.1)
+            yield place, values, max((len(text.partition('.')[2]) for text in large), default=0)
 
 
-def yolo_names(folder: Path) -> dict[int, str]:
-    near = [folder, *folder.resolve().parents[:2]]
-    path = next((p for up in near for name in _NAME_FILES if (p := up / name).is_file()), None)
-    if path is None:
+def read_yolo(stems: Mapping[Path, str], top: Path) -> tuple[list[Listing], bool]:
+    """The listings, and whether they are laid out as a data set for training."""
+
+    @cache
+    def around(folder: Path) -> DataSet:
+        if data_set := data_set_of(folder, top):
+            return data_set
         raise AnyShotError(
             f'{folder} holds YOLO boxes but no class names. Put classes.txt there, with a name on '
             'each line.'
         )
-    if path.suffix != '.yaml':
-        return dict(enumerate(name for _, name in text_lines(path)))
-    with reading(path, 'a YOLO data file with "names"'):
-        names = yaml.load(read_text(path), yaml.BaseLoader)['names']  # "no" stays a name
-        pairs = names.items() if isinstance(names, dict) else enumerate(names)
-        return {int(label): name for label, name in pairs}
+
+    rows = {path: list(_rows(path)) for path in stems}
+    undeclared = [path for path in stems if not around(path.parent).keypoints]
+    long = {place: row[1:] for path in undeclared for place, row, _ in rows[path] if len(row) > 6}
+    outlines, keypoints = list(long.values()), 0
+    if all(map(_has_visibilities, outlines)) and any(2 in row[6::3] for row in outlines):
+        keypoints = len(outlines[0]) - 4
+    elif _may_be_keypoints(outlines):
+        raise AnyShotError(
+            f'{next(iter(long))} looks like a box with keypoints, and not like an outline. State '
+            'their kpt_shape in data.yaml, or export the boxes alone.'
+        )
+    listings = []
+    for path, stem in stems.items():
+        data_set, shapes = around(path.parent), []
+        for place, (label, *values), _ in rows[path]:
+            with reading(place, '"class x y width height"'):
+                corners = _corners(values, data_set.keypoints or keypoints, place)
+            if label not in data_set.names:
+                raise AnyShotError(
+                    f'{place}: class {label:g} has no name in {data_set.file}. Add it.'
+                )
+            shapes.append(Shape(data_set.names[int(label)], corners, place))
+        decimals = max([2, *(row[2] for row in rows[path])])
+        # A side is off by half a step of the centre, and a quarter of the size.
+        listings.append(Listing(stem, path, shapes, rounding=0.75 * 10**-decimals))
+    return listings, all(around(path.parent).has_parts for path in stems)
 
 
-def write_yolo(out: Path, classes: Sequence[str], photos: Sequence[PhotoDetections]) -> None:
-    labels = {name: label for label, name in enumerate(classes)}
+def _joined(outlines: Sequence[list[float]]) -> list[float]:
+    """One polygon for all parts: each is closed, and the way to the next is walked back."""
+    if len(outlines) == 1:
+        return outlines[0]
+    there = [at for outline in outlines for at in outline + outline[:2]]
+    return there + [at for outline in outlines[-2:0:-1] for at in outline[:2]]
 
-    def line(found: Detection, width: int, height: int) -> str:
+
+def yolo_text(photo: PhotoDetections, labels: Mapping[str, int]) -> str:
+    def line(found: Detection) -> str:
         left, top, right, bottom = found.box
         numbers = [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top]
         if found.outlines:
-            numbers = max(found.outlines, key=len)
-        shares = (f'{n / (height if i % 2 else width):.6f}' for i, n in enumerate(numbers))
-        return f'{labels[found.name]} {" ".join(shares)}\n'
+            numbers = _joined(found.outlines)
+        shares = (n / (photo.height if i % 2 else photo.width) for i, n in enumerate(numbers))
+        return f'{labels[found.name]} {" ".join(f"{share:.6f}" for share in shares)}\n'
 
-    write_each(
-        out, '.txt', photos, lambda p: ''.join(line(d, p.width, p.height) for d in p.detections)
-    )
-    with atomic_path(out / 'classes.txt') as scratch:
-        scratch.write_text(''.join(f'{name}\n' for name in classes), encoding='utf-8')
+    return ''.join(map(line, photo.detections))

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from mmdet_anyshot.apis.anyshot.label_output import FORMATS, LabelOutput
 from mmdet_anyshot.collection import labels as label_module
-from mmdet_anyshot.collection.box_files import WRITERS
 from mmdet_anyshot.collection.collection import read_collection
 from mmdet_anyshot.collection.detections import Detection, PhotoDetections
 from mmdet_anyshot.collection.photos import UnreadablePhoto, find_photos, photo_size, read_photo
@@ -111,7 +111,7 @@ corners = st.tuples(
 )
 
 
-@pytest.mark.parametrize('kind', WRITERS)
+@pytest.mark.parametrize('kind', FORMATS)
 @given(
     boxes=st.lists(
         st.tuples(st.sampled_from(['<a> & b', 'chât']), corners), min_size=1, unique=True
@@ -121,8 +121,8 @@ def test_what_detect_writes_reads_back(folder, tmp_path_factory, kind, boxes):
     out = tmp_path_factory.mktemp(kind) / ('boxes.json' if kind == 'coco' else 'boxes')
     found = [Detection(name, 0.5, box) for name, box in boxes]
     photos = [PhotoDetections(name, 200, 100, found * (name == NAMES[3])) for name in NAMES]
-    WRITERS[kind](out, ['chât', '<a> & b'], photos)
-    read = read_collection(folder, boxes=out)
+    LabelOutput(out, kind, find_photos(folder)).write(['chât', '<a> & b'], photos)
+    read = read_collection(folder, boxes=out, checked=True)
     assert [len(photo.boxes) for photo in read.photos] == [0, 0, 0, len(boxes)]
     again = [(read.classes[b.label], tuple(map(round, b.corners))) for b in read.photos[3].boxes]
     assert again == boxes

@@ -13,9 +13,9 @@ from PIL import Image
 
 from benchmarks.measuring import timed
 from mmdet_anyshot.apis.anyshot import Detector, export
+from mmdet_anyshot.apis.anyshot.label_output import FORMATS, LabelOutput
 from mmdet_anyshot.apis.anyshot.scoring import class_scores
 from mmdet_anyshot.classes import ClassSplit
-from mmdet_anyshot.collection.box_files import WRITERS
 from mmdet_anyshot.collection.collection import read_collection
 from mmdet_anyshot.collection.detections import Detection, PhotoDetections
 from mmdet_anyshot.collection.labels import Box, Labels
@@ -42,10 +42,13 @@ def _files(folder: Path, truth: list[PhotoDetections]) -> dict[str, Callable]:
     rows = (f'{p.photo},{";".join(box.name for box in p.detections)}\n' for p in truth)
     (folder / 'tags.csv').write_text('image,tags\n' + ''.join(rows))
     jobs: dict[str, Callable] = {'read tags': lambda: read_collection(photos, folder / 'tags.csv')}
-    for name, write in WRITERS.items():
+    paths = {photo.photo: photos / photo.photo for photo in truth}
+    for name in FORMATS:
         out = folder / ('coco.json' if name == 'coco' else name)
-        jobs[f'write {name.upper()}'] = partial(write, out, _CLASSES, truth)
-        jobs[f'read {name.upper()}'] = partial(read_collection, photos, boxes=out)
+        jobs[f'write {name.upper()}'] = partial(
+            LabelOutput(out, name, paths).write, _CLASSES, truth
+        )
+        jobs[f'read {name.upper()}'] = partial(read_collection, photos, boxes=out, checked=True)
     return jobs
 
 

@@ -1,37 +1,38 @@
 """``anyshot detect``."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import cv2
 from PIL import Image
 
 from mmdet_anyshot.apis.anyshot.detector import MIN_SCORE, Detector
-from mmdet_anyshot.apis.anyshot.outputs import checked_output
+from mmdet_anyshot.apis.anyshot.label_output import FORMATS, LabelOutput
+from mmdet_anyshot.apis.anyshot.outputs import check_replaced, checked_output
 from mmdet_anyshot.classes.names import quoted, require_names
-from mmdet_anyshot.collection.box_files import WRITERS
 from mmdet_anyshot.collection.collection import read_collection
 from mmdet_anyshot.collection.detections import PhotoDetections, names_beside
+from mmdet_anyshot.collection.drawings import find_originals, is_unchanged_drawing, save_drawing
 from mmdet_anyshot.collection.labels import PRESENT
-from mmdet_anyshot.collection.photos import UnreadablePhoto, find_photos, read_photo
+from mmdet_anyshot.collection.photos import UnreadablePhoto, read_photo
+from mmdet_anyshot.collection.videos import VIDEO_SUFFIXES, Video
 from mmdet_anyshot.engine.hooks import progress
 from mmdet_anyshot.errors import AnyShotError
-from mmdet_anyshot.files import atomic_path
 from mmdet_anyshot.visualization.drawing import drawn
 
-_VIDEOS = ('.mp4', '.m4v', '.mov', '.avi', '.mkv', '.webm', '.mpg', '.mpeg', '.wmv', '.mts')
 _DRAWN_PIXELS = 1_000_000
 
 
 @dataclass
 class Detected:
-    """``problems`` says why each unusable photo was left out; ``unlisted`` ones have no tags."""
+    """``problems`` says what could not be read, and why; ``unlisted`` photos have no tags."""
 
     classes: list[str]
     photos: list[PhotoDetections] = field(default_factory=list)
     problems: dict[str, str] = field(default_factory=dict)
     unlisted: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def readable_photos(
@@ -45,31 +46,23 @@ def readable_photos(
             problems[name] = str(error)
 
 
-def _frames(video: Path, every: int) -> Iterator[tuple[str, Image.Image, tuple[int, int]]]:
-    capture = cv2.VideoCapture(str(video.resolve()))
-    try:
-        if not capture.grab():
-            raise AnyShotError(f'{video} is not a readable video. Save it as MP4.')
-        total = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0) or None
-        with progress(None, 'Detecting', 'frame', total=total) as bar:
-            number = 0
-            while not number or capture.grab():
-                if number % every == 0:
-                    image = Image.fromarray(cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB))
-                    yield f'{video.stem}_{number:06}.jpg', image, image.size
-                number += 1
-                bar.update()
-    finally:
-        capture.release()
+def _frames(
+    video: Video, problems: dict[str, str]
+) -> Iterator[tuple[str, Image.Image, tuple[int, int]]]:
+    total = math.ceil(video.stated / video.every) or None
+    for name, image in progress(video, 'Detecting', 'frame', total=total):
+        yield name, image, image.size
+    if problem := video.problem():
+        problems[video.path.name] = problem
 
 
 def _tagged(
     images: Path, tags: str | Path, model: str | Path, result: Detected
 ) -> dict[str, list[str]]:
     """For each listed photo, the model's names for its tags."""
-    listed = read_collection(images, tags)
+    listed = read_collection(images, tags, class_folders=False)
     places = require_names(listed.classes, result.classes, f'The model {model}')
-    result.problems, result.unlisted = listed.problems, listed.unlisted
+    result.problems, result.unlisted, result.notes = listed.problems, listed.unlisted, listed.notes
     return {
         photo.name: [result.classes[places[c][0]] for c in (photo.tags == PRESENT).nonzero()[0]]
         for photo in listed.photos
@@ -88,42 +81,47 @@ def detect(
     masks: bool = False,
     every: int = 1,
     overwrite: bool = False,
+    device: str | None = None,
 ) -> Detected:
     """Detect in a photo, a folder or every ``every``-th frame of a video.
 
     With ``tags``, only each photo's tagged classes are looked for. ``out`` is a file for COCO, and
     a folder for YOLO and VOC. ``draw`` is a folder for pictures.
     """
-    if format not in WRITERS or (masks and format == 'voc'):
-        raise AnyShotError(f'The format is one of {quoted(WRITERS)}, and VOC holds no masks.')
+    if format not in FORMATS or (masks and format == 'voc'):
+        raise AnyShotError(f'The format is one of {quoted(FORMATS)}, and VOC holds no masks.')
     images = Path(images).expanduser()
-    is_video = images.is_file() and images.suffix.lower() in _VIDEOS
+    is_video = images.is_file() and images.suffix.lower() in VIDEO_SUFFIXES
     if every < 1 or (is_video and tags):
         raise AnyShotError('--every must be 1 or more, and a video takes no --tags.')
-    photos = {} if is_video else find_photos(images)
-    out = out and checked_output(out, folder=format != 'coco', overwrite=overwrite)
-    draw = draw and checked_output(draw, folder=True, overwrite=overwrite)
-    pictures = dict(zip(photos, names_beside(list(photos), '.jpg'), strict=True))
-    targets = {Path(draw, name) for name in pictures.values()} if draw else set()
-    if lost := (targets | {out}) & {path.resolve() for path in [images, *photos.values()]}:
-        raise AnyShotError(f'That would overwrite {lost.pop()}. Write to another place.')
+    video, photos = (Video(images, every), {}) if is_video else (None, find_originals(images))
+    inputs = [images, tags]
+    output = LabelOutput(out, format, photos, inputs=inputs, overwrite=overwrite) if out else None
+    folder = checked_output(draw, folder=True, overwrite=overwrite) if draw else None
     detector = Detector(model, min_score, masks)
     result = Detected(detector.classes)
     only = _tagged(images, tags, model, result) if tags else dict.fromkeys(photos)  # type: ignore[arg-type]
+    pictures = dict(zip(photos, names_beside(list(photos), '.jpg'), strict=True))
+    if output:
+        output.check(video.frames_in(output.path) if video else list(only), result.classes)
+    if folder:
+        names = video.frames_in(folder) if video else [pictures[name] for name in only]
+        check_replaced(
+            (folder / n for n in names), is_unchanged_drawing, [*inputs, *photos.values()]
+        )
     listed = {name: photos[name] for name in only}
     for name, image, size in (
-        _frames(images, every)
-        if is_video
+        _frames(video, result.problems)
+        if video
         else readable_photos(listed, detector.pixels, result.problems, 'Detecting')
     ):
         result.photos.append(found := detector.on_image(image, name, size, only.get(name)))
-        if draw:
+        if folder:
             # Decoded afresh, so that drawing never changes the detections.
             larger = image if image.size == size else read_photo(photos[name], _DRAWN_PIXELS)[0]
-            with atomic_path(Path(draw, pictures.get(name, name))) as scratch:
-                drawn(larger, found, result.classes).save(scratch, 'JPEG', quality=90)
+            save_drawing(drawn(larger, found, result.classes), folder / pictures.get(name, name))
     if not result.photos:
         raise AnyShotError(f'No photo could be read. {next(iter(result.problems.values()))}')
-    if out:
-        WRITERS[format](Path(out), result.classes, result.photos)
+    if output:
+        result.notes += output.write(result.classes, result.photos)
     return result

@@ -9,10 +9,10 @@ import numpy as np
 from mmdet_anyshot.apis.anyshot.detecting import readable_photos
 from mmdet_anyshot.apis.anyshot.detector import MIN_SCORE, Detector
 from mmdet_anyshot.classes.names import find_names, quoted
-from mmdet_anyshot.collection.box_files import read_boxes
+from mmdet_anyshot.collection.box_files import Unlabelled, read_boxes
 from mmdet_anyshot.collection.detections import PhotoDetections
+from mmdet_anyshot.collection.drawings import find_originals
 from mmdet_anyshot.collection.labels import Box, Labels
-from mmdet_anyshot.collection.photos import find_photos
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.evaluation.voc_metric import voc07_curves
 
@@ -36,6 +36,7 @@ class Scores:
     photos: int
     unlisted: list[str]
     problems: dict[str, str]
+    notes: list[str]
 
     @property
     def ap50(self) -> float:
@@ -83,11 +84,31 @@ def class_scores(
 
 
 def evaluate(
-    model: str | Path, images: str | Path, *, boxes: str | Path, min_score: float = MIN_SCORE
+    model: str | Path,
+    images: str | Path,
+    *,
+    boxes: str | Path,
+    min_score: float = MIN_SCORE,
+    checked: bool = False,
+    unlabelled: Unlabelled | None = None,
+    device: str | None = None,
 ) -> Scores:
-    """VOC07's AP50 on the photos that ``boxes`` lists."""
-    photos, labels = find_photos(images), Labels()
-    read_boxes(Path(boxes).expanduser(), photos, labels)
+    """VOC07's AP50 on the photos that ``boxes`` lists. Unedited guesses need ``checked``."""
+    photos, labels = find_originals(images), Labels()
+    read_boxes(
+        Path(boxes).expanduser(),
+        photos,
+        labels,
+        checked=checked,
+        unlabelled=unlabelled,
+        for_scoring=True,
+    )
+    if labels.guessed and not any(labels.boxes.values()):
+        raise AnyShotError(
+            f'The boxes in {boxes} are unedited guesses, in {len(labels.guessed)} photos, '
+            'and a score against them means nothing. Correct them; if you did check them all, add '
+            '--checked.'
+        )
     detector = Detector(model, min_score=0)
     places = find_names(detector.classes, labels.classes)
     if list(detector.known) == ['object']:  # a model that finds things without naming them
@@ -107,4 +128,7 @@ def evaluate(
     unscored = [name for name in detector.classes if name not in scores]
     unscored += [name for label, name in enumerate(labels.classes) if label not in relabel]
     unlisted = [name for name in photos if name not in listed and name not in labels.problems]
-    return Scores(scores, unscored, len(listed.keys() - labels.problems), unlisted, labels.problems)
+    silent = (name for name in unlisted if name not in labels.guessed)
+    labels.note('Left out, as the boxes do not list them', silent)
+    scored = len(listed.keys() - labels.problems)
+    return Scores(scores, unscored, scored, unlisted, labels.problems, labels.notes)

@@ -12,10 +12,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 _MODEL = '"base", a model that fit saved, or a training work directory'
-_BOXES = 'a COCO JSON file, or a folder of VOC XML or YOLO text files'
+_BOXES = 'a COCO JSON file, or a folder of VOC, YOLO or Labelme files'
+_DEVICE = 'such as cpu, cuda or cuda:1 (default: the best on which everything works)'
 _EXIT = (
-    'Exit status: 0 done; 1 nothing was done; 2 wrong arguments; 3 done, but some photos could not '
-    'be read.'
+    'Exit status: 0 done; 1 nothing was done; 2 wrong arguments; 3 done, but some photos or frames '
+    'are missing or could not be read.'
 )
 
 
@@ -29,10 +30,28 @@ def _parser() -> argparse.ArgumentParser:
             name, help=summary, description=summary, argument_default=argparse.SUPPRESS
         ).add_argument
 
+    def add_box_options(add: Any, required: bool) -> None:
+        add('--boxes', metavar='FILE_OR_DIR', required=required, help=_BOXES)
+        add('--checked', action='store_true', help='take even unedited pre-labels as true')
+        add(
+            '--unlabelled',
+            choices=['empty', 'unknown'],
+            help='whether photos that --boxes does not list show nothing, or are not labelled yet',
+        )
+
     add = job('fit', 'learn a detector from a folder of photos')
-    add('images', metavar='IMAGES', help='the photos; without --tags, each folder in it is a class')
-    add('--tags', metavar='FILE', help='a CSV table: image,tags or a 0/1 column for each class')
-    add('--boxes', metavar='FILE_OR_DIR', help=_BOXES)
+    add('images', metavar='IMAGES', help='the photos; each folder in it may be a class')
+    add(
+        '--tags',
+        metavar='FILE',
+        help='a CSV table or a workbook: image,tags or a 0/1 column for each class',
+    )
+    add_box_options(add, required=False)
+    add(
+        '--boxed',
+        choices=['all', 'some'],
+        help='whether a photo with a box of a class has one on every object of that class',
+    )
     add(
         '--base',
         metavar='MODEL|none',
@@ -40,25 +59,28 @@ def _parser() -> argparse.ArgumentParser:
     )
     add('--out', metavar='MODEL', required=True, help='the folder for the model and its report')
     add('--seed', type=int, help='for another draw of the random choices')
+    add('--device', help=_DEVICE)
     add('--overwrite', action='store_true', help='replace the model in --out')
 
     add = job('detect', 'find objects in a photo, a folder or a video')
     add('model', metavar='MODEL', help=_MODEL)
     add('images', metavar='IMAGES', help='a photo, a folder or a video')
-    add('--out', metavar='FILE', help='a file for coco, a folder for yolo and voc (default: print)')
+    add('--out', metavar='FILE', help='a .json file, or a folder for yolo and voc (default: print)')
     add('--min-score', metavar='S', type=float, help='leave out detections below it (default: 0.5)')
     add('--tags', metavar='FILE', help='pre-label: box only the tagged classes of each photo')
     add('--draw', metavar='DIR', help='also draw the detections into this folder')
     add('--format', choices=['coco', 'yolo', 'voc'], help='default: coco')
     add('--masks', action='store_true', help='add outlines')
     add('--every', metavar='N', type=int, help='use every Nth frame of a video')
-    add('--overwrite', action='store_true', help='replace earlier output')
+    add('--device', help=_DEVICE)
+    add('--overwrite', action='store_true', help='replace earlier output that is unedited')
 
     add = job('evaluate', 'score a model against true boxes')
     add('model', metavar='MODEL', help=_MODEL)
     add('images', metavar='IMAGES', help='the folder of photos')
-    add('--boxes', metavar='FILE_OR_DIR', required=True, help=_BOXES)
+    add_box_options(add, required=True)
     add('--min-score', metavar='S', type=float, help='for precision and recall (default: 0.5)')
+    add('--device', help=_DEVICE)
 
     add = job('export', 'write a model as one ONNX file')
     add('model', metavar='MODEL', help=_MODEL)

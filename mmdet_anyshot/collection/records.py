@@ -1,0 +1,194 @@
+"""What ``detect`` wrote, so that its guesses and its files can be told from a person's.
+
+One record lies hidden beside the output, and travels with it. Another is in the user's own folder,
+for the labels that a tool exports elsewhere.
+"""
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import platformdirs
+
+from mmdet_anyshot.classes.names import name_key
+from mmdet_anyshot.collection.detections import PhotoDetections
+from mmdet_anyshot.collection.listings import Corners, hull
+from mmdet_anyshot.errors import AnyShotError
+
+RECORD = '.anyshot-record'
+MOST_BYTES = 500_000_000  # of the user's record; past it the oldest guesses go
+_SAMPLE = 16_384  # bytes
+_MOST_NAMESAKES = 8
+_TABLES = """
+CREATE TABLE IF NOT EXISTS guesses (content, name, run, boxes, UNIQUE (content, name, run));
+CREATE INDEX IF NOT EXISTS by_name ON guesses (name);
+CREATE TABLE IF NOT EXISTS files (name, digest, run, PRIMARY KEY (name, digest));
+"""
+
+
+class Guess(NamedTuple):
+    name: str
+    score: float
+    box: Corners
+    parts: list[Corners]  # the box around each outline
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]
+
+
+def users_record() -> Path:
+    folder = os.environ.get('ANYSHOT_CACHE') or platformdirs.user_state_dir('mmdet_anyshot', False)
+    return Path(folder, 'guesses.sqlite').expanduser()
+
+
+def _content_key(photo: Path) -> str:
+    """Three samples tell photos apart, and spare reading gigabytes."""
+    with photo.open('rb') as file:
+        size = file.seek(0, os.SEEK_END)
+        samples = [str(size).encode()]
+        for start in (0, size // 2, max(size - _SAMPLE, 0)):
+            file.seek(start)
+            samples.append(file.read(_SAMPLE))
+    return digest(b''.join(samples))
+
+
+def _name_key(photo: str, size: Sequence[int]) -> str:
+    """For a video's frames, and for photos that a tool has saved again."""
+    return digest(os.fsencode(f'{name_key(Path(photo).stem)} {size[0]} {size[1]}'))
+
+
+def _file_key(file: Path, folder: Path) -> bytes:
+    return os.fsencode(file.relative_to(folder).as_posix())
+
+
+@contextmanager
+def _usable(record: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise AnyShotError(
+            f'{record}, the record of what detect wrote, cannot be used ({error}). If it is '
+            'damaged, delete it.'
+        ) from error
+
+
+class Run:
+    """The guesses of one ``detect``. ``paths`` has the photos that are files."""
+
+    def __init__(self, photos: Sequence[PhotoDetections], paths: Mapping[str, Path]) -> None:
+        self._rows = [
+            (
+                _content_key(paths[photo.photo]) if photo.photo in paths else '',
+                _name_key(photo.photo, (photo.width, photo.height)),
+                json.dumps(
+                    [(d.name, d.score, d.box, [*map(hull, d.outlines)]) for d in photo.detections],
+                    separators=(',', ':'),
+                ),
+            )
+            for photo in photos
+        ]
+        self.id = digest(repr(self._rows).encode())
+
+    @contextmanager
+    def _added_to(self, record: Path) -> Iterator[sqlite3.Connection]:
+        record.parent.mkdir(parents=True, exist_ok=True)
+        with _usable(record), closing(sqlite3.connect(record, timeout=60)) as database:
+            database.executescript(_TABLES)
+            with database:
+                rows = ((content, name, self.id, boxes) for content, name, boxes in self._rows)
+                database.executemany('REPLACE INTO guesses VALUES (?, ?, ?, ?)', rows)
+                _forget_oldest(database, keep=self.id)
+                yield database
+
+    def remember(self) -> None:
+        with self._added_to(users_record()):
+            pass
+
+    @contextmanager
+    def writing(self, folder: Path, files: Mapping[Path, bytes]) -> Iterator[None]:
+        """Both old and new contents are ours until the block ends, so it can be interrupted."""
+        rows = [(_file_key(path, folder), digest(content)) for path, content in files.items()]
+        with self._added_to(record := folder / RECORD) as database:
+            database.executemany(
+                'REPLACE INTO files VALUES (?, ?, ?)', ((*r, self.id) for r in rows)
+            )
+        yield
+        with _usable(record), closing(sqlite3.connect(record, timeout=60)) as database, database:
+            database.executemany('DELETE FROM files WHERE name = ? AND digest != ?', rows)
+
+
+def _forget_oldest(database: sqlite3.Connection, keep: str) -> None:
+    used = (
+        'SELECT (page_count - freelist_count) * page_size '
+        'FROM pragma_page_count, pragma_freelist_count, pragma_page_size'
+    )
+    oldest = (
+        'DELETE FROM guesses WHERE rowid IN '
+        '(SELECT rowid FROM guesses WHERE run != ? ORDER BY rowid LIMIT 1000)'
+    )
+    while database.execute(used).fetchone()[0] > MOST_BYTES:
+        if not database.execute(oldest, [keep]).rowcount:
+            break
+
+
+class Records(ExitStack):
+    """Reads the records, each opened when it is first needed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._databases: dict[Path, sqlite3.Connection] = {}
+        self._around: dict[Path, list[Path]] = {}
+
+    def _query(self, record: Path, query: str, *values: object) -> list[tuple]:
+        with _usable(record):
+            if record not in self._databases:
+                database = sqlite3.connect(record, timeout=60)
+                self._databases[record] = self.enter_context(closing(database))
+                database.execute('BEGIN')  # one lock for all queries
+            return self._databases[record].execute(query, values).fetchall()
+
+    def _above(self, folder: Path) -> list[Path]:
+        if folder not in self._around:
+            own = [folder / RECORD] if os.path.isfile(folder / RECORD) else []
+            self._around[folder] = own + (self._above(folder.parent) if folder.name else [])
+        return self._around[folder]
+
+    def history(self, file: Path) -> dict[str, str]:
+        """The digest of what we last wrote in this place, with the run that wrote it."""
+        file, query = Path(os.path.abspath(file)), 'SELECT digest, run FROM files WHERE name = ?'
+        return dict(
+            row
+            for record in self._above(file.parent)
+            for row in self._query(record, query, _file_key(file, record.parent))
+        )
+
+    def is_unchanged(self, file: Path) -> bool:
+        return bool(known := self.history(file)) and digest(file.read_bytes()) in known
+
+    def near(self, files: Iterable[Path]) -> list[Path]:
+        """The records that may know of these label files."""
+        folders = {Path(os.path.abspath(folder)) for folder in {file.parent for file in files}}
+        found = {record for folder in folders for record in self._above(folder)}
+        return sorted(found) + ([users_record()] if os.path.isfile(users_record()) else [])
+
+    def guesses(
+        self, records: Sequence[Path], photo: Path, size: Sequence[int]
+    ) -> list[tuple[str, list[Guess]]]:
+        """Each run that saw the photo, with what it found."""
+        if not records:
+            return []
+        select = 'SELECT run, boxes FROM guesses WHERE'
+        by_name = f'{select} name = ? ORDER BY rowid DESC LIMIT {_MOST_NAMESAKES}'
+        for query, key in (
+            (f'{select} content = ?', _content_key(photo)),
+            (by_name, _name_key(photo.name, size)),
+        ):
+            if rows := {row for record in records for row in self._query(record, query, key)}:
+                break
+        return [(run, [Guess(*item) for item in json.loads(boxes)]) for run, boxes in rows]
