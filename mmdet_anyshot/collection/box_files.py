@@ -41,12 +41,12 @@ def _listings(place: Path, index: PhotoIndex, labels: Labels) -> tuple[str, list
     }
     if not any(index.knows(stem) or path.stat().st_size for path, stem in yolo.items()):
         yolo = {}
-    labelme, coco = [], []
+    labelme, coco = [], {}
     for path in jsons:
         if is_labelme(content := _json(path)):
             labelme.append(read_labelme(path, stems[path], content))
         elif isinstance(content, dict) and 'annotations' in content:
-            coco.append(path)
+            coco[path] = content
     kinds = [kind for kind, own in dict(VOC=xml, YOLO=yolo, Labelme=labelme).items() if own]
     if len(kinds) > 1:
         raise AnyShotError(
@@ -57,9 +57,9 @@ def _listings(place: Path, index: PhotoIndex, labels: Labels) -> tuple[str, list
         if yolo:
             return 'YOLO', *read_yolo(yolo, folder)
         return kinds[0], labelme or [read_voc(path, stems[path]) for path in xml], False
-    if len(coco := coco or jsons) > 1:
-        raise AnyShotError(f'{place} holds {quoted(map(str, coco), 3)}. Give one COCO file.')
-    return 'COCO', [found for path in coco for found in read_coco(path, _json(path))], False
+    if len(paths := list(coco) or jsons) > 1:
+        raise AnyShotError(f'{place} holds {quoted(map(str, paths), 3)}. Give one COCO file.')
+    return 'COCO', read_coco(paths[0], coco.get(paths[0])) if paths else [], False
 
 
 def _mention(listing: Listing, part: str | None) -> Mention:

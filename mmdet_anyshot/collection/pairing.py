@@ -30,7 +30,7 @@ _UPLOAD = re.compile(r'(?:.*[/\\])?([0-9a-f]{8})(?:-|__)([^/\\]+)')  # as Label 
 
 
 def _key(name: str) -> str:
-    return unicodedata.normalize('NFC', name).strip().casefold()
+    return ' '.join(unicodedata.normalize('NFC', name).split()).casefold()
 
 
 def _steps(path: str) -> Steps:

@@ -23,6 +23,7 @@ _REMARK_COLUMN = re.compile(
 _BOOKKEEPING_COLUMN = re.compile(
     r'#|id|no\.?|nr\.?|index|row|unnamed: \d+|width|height|split|fold|checked|verified|reviewed'
 )
+_SUM_ROW = re.compile(r'((grand )?total|sum|count)s?:?')
 _NUMBER = re.compile(r'[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?')
 _MARKS = {
     **dict.fromkeys(('true', 'yes', 'y', 'x', 'present', '✓', '✔', 'wahr', 'vrai'), PRESENT),
@@ -171,6 +172,8 @@ def read_tag_table(path: Path, index: PhotoIndex, labels: Labels) -> None:
         named or range(len(header)),
         key=lambda column: sum(index.knows(_cell(cells, column)) for _, cells in rows[:50]),
     )
+    if rows and _SUM_ROW.fullmatch(name_key(listed := _cell(rows[-1][1], photo_column))):
+        rows = rows if index.knows(listed) else rows[:-1]
     others = {
         column: key
         for column, key in keys.items()

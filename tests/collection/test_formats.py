@@ -15,6 +15,7 @@ def _photos(make):
 
 def table(path):
     read = read_collection('photos', path)
+    assert not read.problems
     return read.classes, [photo.tags.tolist() for photo in read.photos]
 
 
@@ -36,6 +37,7 @@ def corners(place):
         ('image,cat,dog,none\na.jpg,x,x,\nb.jpg,,,x', ['cat', 'dog']),
         ('id,image,cat,dog,why\n1,a.jpg,1E+00,1.00,blurred\n2,b.jpg,0E+00,0,', ['cat', 'dog']),
         ('image,animals,remarks\na.jpg,cat;dog,blurred\nb.jpg,,dark', ['cat', 'dog']),
+        ('image,cat,dog\na.jpg,1,1\nb.jpg,0,0\nTotal,1,1', ['cat', 'dog']),
         ('image_id,file_name,tags\n7,a.jpg,cat;dog\n8,b.jpg,', ['cat', 'dog']),
     ],
 )

@@ -29,6 +29,7 @@ def box_counts(read):
         (['/gone/val/1.jpg'], [None]),
         (['/gone/North/1.jpg', '/gone/East/sub/2.jpg'], [None, 'sub/2.jpg']),
         (['/gone/a/1.jpg', '/gone/b/1.jpg'], [None, None]),
+        (['e\u0301te\u0301\xa01.jpg'], ['été 1.jpg']),
         (['2.jpg'], ['sub/2.jpg']),
         (['2.jpg', 'sub/2.jpg'], [None, 'sub/2.jpg']),
         (['%C3%A9t%C3%A9%201.jpg', '/data/upload/3/0a1b2c3d-1.jpg'], ['été 1.jpg', '1.jpg']),
