@@ -23,7 +23,7 @@ from mmdet_anyshot.errors import AnyShotError
 RECORD = '.anyshot-record'
 MOST_BYTES = 500_000_000  # of the user's record; past it the oldest guesses go
 _SAMPLE = 16_384  # bytes
-_MOST_NAMESAKES = 8
+_MOST_RELATIVES = 16
 _TABLES = """
 CREATE TABLE IF NOT EXISTS guesses (content, name, run, boxes, UNIQUE (content, name, run));
 CREATE INDEX IF NOT EXISTS by_name ON guesses (name);
@@ -183,12 +183,14 @@ class Records(ExitStack):
         """Each run that saw the photo, with what it found."""
         if not records:
             return []
-        select = 'SELECT run, boxes FROM guesses WHERE'
-        by_name = f'{select} name = ? ORDER BY rowid DESC LIMIT {_MOST_NAMESAKES}'
-        for query, key in (
-            (f'{select} content = ?', _content_key(photo)),
-            (by_name, _name_key(photo.name, size)),
-        ):
-            if rows := {row for record in records for row in self._query(record, query, key)}:
-                break
+        content, name = _content_key(photo), _name_key(photo.name, size)
+
+        def where(condition: str, *keys: str) -> set[tuple]:
+            query = f'SELECT run, boxes FROM guesses WHERE {condition}'
+            return {row for record in records for row in self._query(record, query, *keys)}
+
+        # The limits keep thousands of copies or namesakes from each meeting all the others.
+        rows = where('content = ? AND name = ?', content, name)
+        rows |= where(f'content = ? LIMIT {_MOST_RELATIVES}', content)
+        rows = rows or where(f'name = ? ORDER BY rowid DESC LIMIT {_MOST_RELATIVES}', name)
         return [(run, [Guess(*item) for item in json.loads(boxes)]) for run, boxes in rows]

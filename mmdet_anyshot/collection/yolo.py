@@ -63,6 +63,10 @@ def _data_file(path: Path) -> DataSet | None:
     return DataSet(numbered, path, points * numbers, any(map(content.get, ('train', 'val'))))
 
 
+def names_files_in(folder: Path) -> list[Path]:
+    return [path for name in _NAME_LISTS + _DATA_FILES if (path := folder / name).is_file()]
+
+
 def data_set_of(folder: Path, top: Path) -> DataSet | None:
     """From the nearest such files, between ``folder`` and two folders above ``top``."""
     near = [

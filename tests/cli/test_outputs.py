@@ -105,6 +105,12 @@ def test_labels_that_stay_keep_their_class():
     assert_refused("lacks 'fox'", 'fox', 'photos/a.png', **yolo)
 
 
+def test_labels_are_not_put_under_another_list_of_classes():
+    Path('labels/photos').mkdir(parents=True)
+    Path('labels/photos/classes.txt').write_text('owl')
+    assert_refused('other classes', images='.', out='labels', format='yolo')
+
+
 def test_drawings_are_not_photos_and_replace_only_drawings():
     for _ in range(2):
         assert len(detect(draw='photos/drawn', out='o.json').photos) == 2

@@ -10,7 +10,13 @@ from mmdet_anyshot.collection.detections import PhotoDetections, names_beside
 from mmdet_anyshot.collection.photos import SUFFIXES, files_in
 from mmdet_anyshot.collection.records import Records, Run
 from mmdet_anyshot.collection.voc import is_unrecorded_voc, voc_text
-from mmdet_anyshot.collection.yolo import CLASSES_FILE, data_set_of, holds_rows, yolo_text
+from mmdet_anyshot.collection.yolo import (
+    CLASSES_FILE,
+    data_set_of,
+    holds_rows,
+    names_files_in,
+    yolo_text,
+)
 from mmdet_anyshot.collector import collector_paused
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import atomic_path
@@ -56,10 +62,11 @@ class LabelOutput:
         own, replaced = self.path / CLASSES_FILE, set(targets)
         if not self.path.exists():
             return dict(enumerate(classes)), True
-        for folder in {path.parent for path in targets} - {self.path}:
-            if (inner := data_set_of(folder, self.path)) and self.path in inner.file.parents[1:]:
+        inner = {up for path in targets for up in path.relative_to(self.path).parents[:-1]}
+        for folder in inner:
+            if nearer := names_files_in(self.path / folder):
                 raise AnyShotError(
-                    f'{inner.file} would give the new labels other classes. Write to another place.'
+                    f'{nearer[0]} would give the new labels other classes. Write to another place.'
                 )
         files = files_in(self.path, {'.txt'})
         staying = next((path for path in files if path not in replaced and holds_rows(path)), None)
