@@ -69,7 +69,7 @@ def _likeness(listing: Listing, form: Sequence[tuple[str, Corners]]) -> _Likenes
     unedited = bool(
         kept.all() and (near.any(axis=0) | may_vanish).all() and (highest - lowest <= steps).all()
     )
-    exact = (kept & (abs(shifts) <= _ONE_DECIMAL).all(axis=1)).any()
+    exact = (kept & unclipped.any(axis=1) & (abs(shifts) <= _ONE_DECIMAL).all(axis=1)).any()
     certain = exact or (unedited and len(boxes) >= _BOXES_BEYOND_CHANCE)
     return _Likeness(set(np.flatnonzero(kept).tolist()), unedited, bool(certain))
 
