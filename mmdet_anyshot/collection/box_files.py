@@ -1,179 +1,216 @@
-"""Boxes as labelling tools save them: COCO JSON, VOC XML and YOLO text."""
+"""Boxes from any of the formats that labelling tools save, each on its own photo."""
 
 import json
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
-
-import yaml
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import Any, Literal, get_args
 
 from mmdet_anyshot.classes.names import quoted
+from mmdet_anyshot.collection.coco import read_coco
+from mmdet_anyshot.collection.labelme import is_labelme, read_labelme
 from mmdet_anyshot.collection.labels import Box, Labels
-from mmdet_anyshot.collection.photos import PhotoIndex, UnreadablePhoto, files_in, photo_size
+from mmdet_anyshot.collection.listings import Listing, Shape, reading
+from mmdet_anyshot.collection.pairing import Mention, PhotoIndex, part_named
+from mmdet_anyshot.collection.photos import SUFFIXES, UnreadablePhoto, files_in, photo_size
+from mmdet_anyshot.collection.provenance import Provenance, trace
+from mmdet_anyshot.collection.voc import read_voc
+from mmdet_anyshot.collection.yolo import CLASSES_FILE, holds_rows, read_yolo
 from mmdet_anyshot.errors import AnyShotError
-from mmdet_anyshot.files import read_text, text_lines
 
-_NAME_FILES = ('classes.txt', 'obj.names', 'classes.names', 'data.yaml', 'dataset.yaml')
-_MOST_OVERHANG = 1.05  # of a YOLO coordinate
+Unlabelled = Literal['empty', 'unknown']  # what a photo without a label shows
 
 
-@contextmanager
-def _reading(place: object, expected: str) -> Iterator[None]:
-    try:
-        yield
-    except AnyShotError:
-        raise
-    except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, yaml.YAMLError) as e:
-        raise AnyShotError(f'{place} is not {expected} ({e!r}). Correct or export it again.') from e
+def _json(path: Path) -> Any:
+    with reading(path, 'COCO or Labelme JSON'):
+        return json.loads(path.read_bytes())
 
 
-class _BoxReader:
-    def __init__(self, photos: Mapping[str, Path], labels: Labels) -> None:
-        self.photos, self.labels, self.index = photos, labels, PhotoIndex(list(photos))
-        self.sizes: dict[str, tuple[int, int]] = {}
-
-    def _photo(self, listed: str, place: str, stated: Sequence[Any] = ()) -> str | None:
-        if (photo := self.index.find(listed, place)) is None:
-            self.labels.not_found(listed, place)
-            return None
-        try:
-            size = self.sizes[photo] = photo_size(self.photos[photo])
-        except UnreadablePhoto as error:
-            self.labels.problems[photo] = str(error)
-            return None
-        stated = tuple(float(side or 0) for side in stated)
-        if stated and all(stated) and stated != size:
-            raise AnyShotError(
-                f'{place} was drawn on {stated[0]:g} x {stated[1]:g} pixels, but {photo} shows '
-                f'as {size[0]} x {size[1]}. Boxes must refer to the photo as displayed: it may '
-                'have been resized, or labelled without its EXIF rotation.'
-            )
-        self.labels.boxes.setdefault(photo, [])
-        return photo
-
-    def _add(
-        self, photo: str, name: str, corners: Sequence[float], ignored: bool, place: str
-    ) -> None:
-        if not all(map(math.isfinite, corners)):
-            raise ValueError(f'the box {list(corners)}')
-        (left, right), (top, bottom) = (
-            sorted(min(max(value, 0), side) for value in values)
-            for values, side in zip((corners[::2], corners[1::2]), self.sizes[photo], strict=True)
-        )
-        box = Box(self.labels.label(name, place), (left, top, right, bottom), ignored)
-        if left == right or top == bottom:
-            self.labels.skipped_boxes.append(place)
-        else:
-            self.labels.boxes[photo].append(box)
-
-    def coco(self, path: Path) -> None:
-        with _reading(path, 'COCO JSON with images, categories and annotations'):
-            content = json.loads(path.read_bytes())
-            names = {
-                str(item['id']): '' if item['name'] is None else str(item['name'])
-                for item in content['categories']
-            }
-            photos = {
-                str(item['id']): self._photo(
-                    item['file_name'], str(path), (item.get('width'), item.get('height'))
-                )
-                for item in content['images']
-            }
-            if len(photos) < len(content['images']) or len(names) < len(content['categories']):
-                raise AnyShotError(f'{path} gives one id to two images or categories. Renumber.')
-            annotations = list(content['annotations'])
-        for number, item in enumerate(annotations, start=1):
-            place = f'{path}, annotation {number}'
-            with _reading(place, 'a box of a listed image and category'):
-                if photo := photos[str(item['image_id'])]:
-                    x, y, width, height = map(float, item['bbox'])
-                    name, crowd = names[str(item['category_id'])], int(item.get('iscrowd') or 0)
-                    self._add(photo, name, (x, y, x + width, y + height), bool(crowd), place)
-
-    def voc(self, path: Path, stem: str) -> None:
-        with _reading(path, 'VOC XML'):
-            root = ElementTree.parse(path).getroot()
-            if root.tag != 'annotation':
-                raise ValueError(f'it starts with <{root.tag}>, not <annotation>')
-            # The name inside goes stale when files are renamed, so the file's own comes first.
-            listed = stem if self.index.find(stem, str(path)) else root.findtext('filename') or stem
-            size = [(root.findtext(f'size/{side}') or '').strip() for side in ('width', 'height')]
-            photo = self._photo(listed, str(path), size)
-        for number, item in enumerate(root.iterfind('object') if photo else (), start=1):
-            with _reading(place := f'{path}, object {number}', 'a VOC object with a bndbox'):
-                sides = ('xmin', 'ymin', 'xmax', 'ymax')
-                # VOC counts pixels from 1. As in MMDetection, all four move by one.
-                corners = [float(item.findtext(f'bndbox/{side}', '')) - 1 for side in sides]
-                difficult = item.findtext('difficult', '').strip().lower() in ('1', 'true')
-                self._add(str(photo), item.findtext('name', ''), corners, difficult, place)
-
-    def yolo(self, path: Path, stem: str, names: Mapping[int, str]) -> None:
-        if (photo := self._photo(stem, str(path))) is None:
-            return
-        width, height = self.sizes[photo]
-        for number, line in text_lines(path):
-            with _reading(place := f'{path}, line {number}', '"class x y width height"'):
-                label, *values = map(float, line.split())
-                if label not in names:
-                    raise AnyShotError(f'{place}: class {label:g} has no name. Add it to the list.')
-                if len(values) in (4, 5):  # the fifth is a score
-                    x, y, w, h = values = values[:4]
-                    xs, ys = [x - w / 2, x + w / 2], [y - h / 2, y + h / 2]
-                elif len(values) >= 6:  # an outline
-                    xs, ys = values[:-1:2], values[1::2]
-                else:
-                    raise ValueError(f'{len(values) + 1} numbers')
-                if max(values) > _MOST_OVERHANG:
-                    raise AnyShotError(f"{place}: YOLO's numbers are shares of the photo, up to 1.")
-                corners = min(xs) * width, min(ys) * height, max(xs) * width, max(ys) * height
-                self._add(photo, names[int(label)], corners, False, place)
-
-
-def _yolo_names(folder: Path) -> dict[int, str]:
-    near = [folder, *folder.resolve().parents[:2]]
-    path = next((p for up in near for name in _NAME_FILES if (p := up / name).is_file()), None)
-    if path is None:
-        raise AnyShotError(
-            f'{folder} holds YOLO boxes but no class names. Put classes.txt there, with a name on '
-            'each line.'
-        )
-    if path.suffix != '.yaml':
-        return dict(enumerate(name for _, name in text_lines(path)))
-    with _reading(path, 'a YOLO data file with "names"'):
-        names = yaml.load(read_text(path), yaml.BaseLoader)['names']  # "no" stays a name
-        pairs = names.items() if isinstance(names, dict) else enumerate(names)
-        return {int(label): name for label, name in pairs}
-
-
-def read_boxes(place: Path, photos: Mapping[str, Path], labels: Labels) -> None:
-    """A COCO file, or a folder with VOC or YOLO files, one for each photo."""
-    if not place.exists():
-        raise AnyShotError(f'{place} does not exist. Give a COCO file, or a folder of box files.')
-    reader, folder = _BoxReader(photos, labels), place if place.is_dir() else place.parent
+def _listings(place: Path, index: PhotoIndex, labels: Labels) -> tuple[str, list[Listing], bool]:
+    """The format, what its files say, and whether they are laid out as a YOLO data set."""
+    folder = place if place.is_dir() else place.parent
     files = files_in(place, {'.json', '.xml', '.txt'}) if place.is_dir() else [place]
     stems = {path: path.relative_to(folder).with_suffix('').as_posix() for path in files}
-    xml, txt, coco = (
+    xml, txt, jsons = (
         [p for p in files if p.suffix.lower() == s] for s in ('.xml', '.txt', '.json')
     )
-    txt = [path for path in txt if reader.index.find(stems[path], str(path))]  # not lists or notes
-    if xml and txt:
-        raise AnyShotError(f'{place} holds both VOC and YOLO boxes. Give a folder with one kind.')
-    if len(coco) > 1 and not xml + txt:
-        raise AnyShotError(f'{place} holds {quoted(map(str, coco), 3)}. Give one COCO file.')
-    for path in xml:
-        reader.voc(path, stems[path])
-    names = _yolo_names(folder) if txt else {}
-    for path in txt:
-        reader.yolo(path, stems[path], names)
-    for path in () if xml + txt else coco:
-        reader.coco(path)
-    if not labels.boxes:
+    yolo = {
+        path: stems[path]
+        for path in txt
+        if holds_rows(path) or (path.name.lower() != CLASSES_FILE and index.knows(stems[path]))
+    }
+    if not any(index.knows(stem) or path.stat().st_size for path, stem in yolo.items()):
+        yolo = {}
+    labelme, coco = [], {}
+    for path in jsons:
+        if is_labelme(content := _json(path)):
+            labelme.append(read_labelme(path, stems[path], content))
+        elif isinstance(content, dict) and 'annotations' in content:
+            coco[path] = content
+    kinds = [kind for kind, own in dict(VOC=xml, YOLO=yolo, Labelme=labelme).items() if own]
+    if len(kinds) > 1:
         raise AnyShotError(
-            f'{place} has no COCO, VOC or YOLO boxes for these photos, such as '
-            f'{next(iter(photos))!r}. {next(iter(labels.problems.values()), "")}'
+            f'{place} holds both {kinds[0]} and {kinds[1]} boxes. Give a folder with one kind.'
         )
-    for photo, boxes in labels.boxes.items():
-        labels.boxes[photo] = list(dict.fromkeys(boxes))
+    if kinds:
+        labels.note(f'Not read, as the folder has {kinds[0]} boxes', map(str, coco), 'COCO files')
+        if yolo:
+            return 'YOLO', *read_yolo(yolo, folder)
+        return kinds[0], labelme or [read_voc(path, stems[path]) for path in xml], False
+    if len(paths := list(coco) or jsons) > 1:
+        raise AnyShotError(f'{place} holds {quoted(map(str, paths), 3)}. Give one COCO file.')
+    return 'COCO', read_coco(paths[0], coco.get(paths[0])) if paths else [], False
+
+
+def _mention(listing: Listing, part: str | None) -> Mention:
+    """A stated name goes stale when files are renamed, so the label file's own comes first."""
+    name, stated = listing.listed, PureWindowsPath(listing.stated_name)
+    if stated.suffix.lower() in SUFFIXES and name.rpartition('/')[2] == stated.stem:
+        name += stated.suffix
+    part = part or part_named([listing.stated_folder])
+    return Mention(name, str(listing.file), part, stated.name)
+
+
+def _in_pixels(
+    listing: Listing, photo: str, size: tuple[int, int], skipped: list[str]
+) -> list[Shape]:
+    if all(listing.size) and listing.size != size:
+        raise AnyShotError(
+            f'{listing.file} was drawn on {listing.size[0]:g} x {listing.size[1]:g} pixels, but '
+            f'{photo} shows as {size[0]} x {size[1]}. Boxes must refer to the photo as displayed: '
+            'it may have been resized, or labelled without its EXIF rotation.'
+        )
+    shapes = []
+    for shape in listing.shapes:
+        left, top, right, bottom = (
+            min(max(at * side if listing.rounding else at, 0), side)
+            for at, side in zip(shape.corners, size * 2, strict=True)
+        )
+        if left == right or top == bottom:
+            skipped.append(shape.place)
+        else:
+            shapes.append(shape._replace(corners=(left, top, right, bottom)))
+    return shapes
+
+
+def _by_photo(
+    listings: Sequence[Listing], index: PhotoIndex, labels: Labels, own_files: bool
+) -> dict[str, Listing]:
+    parts = {folder: index.part_of(folder) for folder in {own.file.parent for own in listings}}
+    mentions = [_mention(listing, parts[listing.file.parent]) for listing in listings]
+    found: dict[str, Listing] = {}
+    skipped: list[str] = []
+    for listing, photo in zip(listings, index.pair(mentions, labels, own_files), strict=True):
+        if photo is None:
+            continue
+        try:
+            size = photo_size(index.photos[photo])
+        except UnreadablePhoto as error:
+            labels.problems[photo] = str(error)
+            continue
+        shapes = _in_pixels(listing, photo, size, skipped)
+        if shapes or not listing.shapes:  # boxes that are all lost do not say that nothing is there
+            found.setdefault(photo, replace(listing, size=size, shapes=[])).shapes += shapes
+        else:
+            labels.without_area.add(photo)
+    labels.skipped_boxes += skipped
+    labels.note('Left out, as they have no area within their photo', skipped, 'boxes')
+    return found
+
+
+def _meaning_of_no_file(
+    missing: Sequence[str],
+    found: Mapping[str, Listing],
+    labels: Labels,
+    *,
+    is_data_set: bool,
+    for_scoring: bool,
+) -> Unlabelled | None:
+    """YOLO's trainers need no file for a photo of nothing. None if it could be either."""
+    if any(map(labels.present.get, missing)):
+        return 'unknown'
+    has_empty_files = not all(listing.shapes for listing in found.values())
+    seems_finished = len(missing) <= len(found) and not has_empty_files
+    if is_data_set:
+        return 'empty' if seems_finished and not labels.problems else None
+    # Left out, a photo of nothing teaches a fit no wrong, but hides false alarms from a score.
+    return None if seems_finished and for_scoring else 'unknown'
+
+
+def _keep(
+    found: Mapping[str, Listing], provenance: Provenance, labels: Labels, checked: bool
+) -> None:
+    unedited = [photo for photo in found if photo in provenance.unedited]
+    for photo, listing in found.items():
+        if checked or photo not in provenance.unedited:
+            guessed = provenance.model_labelled.get(photo, ())
+            boxes = (
+                Box(
+                    labels.label(shape.name, shape.place),
+                    shape.corners,
+                    shape.ignored,
+                    i in guessed,
+                )
+                for i, shape in enumerate(listing.shapes)
+            )
+            labels.boxes[photo] = list(dict.fromkeys(boxes))
+        else:
+            labels.guessed[photo] = {shape.name for shape in listing.shapes}
+    labels.emptied = provenance.emptied
+    if checked:
+        labels.note('Model-labelled and unedited, but taken as checked', unedited)
+    else:
+        count = sum(len(found[photo].shapes) for photo in unedited)
+        advice = f'Their {count} boxes are not used. If you did check them all, add --checked.'
+        labels.note("Unedited, so still a model's guesses", unedited, advice=advice)
+
+
+def read_boxes(
+    place: Path,
+    photos: Mapping[str, Path],
+    labels: Labels,
+    *,
+    checked: bool = False,
+    unlabelled: Unlabelled | None = None,
+    for_scoring: bool = False,
+) -> None:
+    """A COCO file, or a folder with a VOC, YOLO or Labelme file for each photo."""
+    if unlabelled not in (None, *get_args(Unlabelled)):
+        raise AnyShotError(f'--unlabelled is one of {quoted(get_args(Unlabelled))}.')
+    if not place.exists():
+        raise AnyShotError(f'{place} does not exist. Give a COCO file, or a folder of box files.')
+    index = PhotoIndex(photos)
+    kind, listings, is_data_set = _listings(place, index, labels)
+    if not (found := _by_photo(listings, index, labels, own_files=kind != 'COCO')):
+        cause = next(iter(labels.problems.values()), ' '.join(labels.notes))
+        raise AnyShotError(
+            f'{place} has no COCO, VOC, YOLO or Labelme boxes for these photos, such as '
+            f'{next(iter(photos))!r}. {cause}'
+        )
+    provenance = trace(found, photos)
+    _keep(found, provenance, labels, checked)
+    parts = {index.parts[photo] for photo in found}
+    listed = found.keys() | labels.problems.keys() | labels.without_area
+    missing = [photo for photo in photos if photo not in listed and index.parts[photo] in parts]
+    if (
+        missing
+        and kind == 'YOLO'
+        and not unlabelled
+        and not any(provenance.model_labelled.values())
+    ):
+        unlabelled = _meaning_of_no_file(
+            missing, found, labels, is_data_set=is_data_set, for_scoring=for_scoring
+        )
+        if unlabelled is None:
+            raise AnyShotError(
+                f'{place} has no file for {len(missing)} of the photos ({quoted(missing, 3)}). If '
+                'they show nothing, add --unlabelled empty; if they are not labelled yet, '
+                '--unlabelled unknown.'
+            )
+    if unlabelled == 'empty':
+        labels.boxes.update((photo, []) for photo in missing)
+        advice = 'If they are not labelled yet, use --unlabelled unknown.'
+        labels.note('Taken to show nothing, as they have no label', missing, advice=advice)
+    elif kind == 'YOLO':
+        advice = 'If they show nothing, use --unlabelled empty.'
+        labels.note('Taken as not boxed yet, as they have no label file', missing, advice=advice)
