@@ -2,28 +2,33 @@
 
 import math
 import os
+import struct
 import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from mmdet_anyshot.classes.names import quoted
+from mmdet_anyshot.collection.camera_raw import RAW_SUFFIXES, develop, is_raw_preview, raw_size
+from mmdet_anyshot.collection.deep_grey import as_8_bits
 from mmdet_anyshot.errors import AnyShotError
 
 pi_heif.register_heif_opener()
 
-# Camera raw files are among these so that they are reported as unreadable, not passed over.
-SUFFIXES = frozenset(
-    {'.jpg', '.jpeg', '.jfif', '.png', '.webp', '.bmp', '.gif', '.tif', '.tiff', '.avif', '.heic'}
-    | {'.heif', '.dng', '.cr2', '.cr3', '.nef', '.arw', '.raf', '.orf', '.rw2'}
+SUFFIXES = RAW_SUFFIXES.union(
+    ('.jpg', '.jpeg', '.jfif', '.png', '.webp', '.bmp', '.gif', '.tif', '.tiff', '.avif'),
+    ('.heic', '.heif'),
 )
-_QUARTER_TURNS = (5, 6, 7, 8)  # values of EXIF's orientation
+_UPRIGHT, _QUARTER_TURNS = 1, (5, 6, 7, 8)  # values of EXIF's orientation
+# What Pillow raises on a field that is not as its format says.
+_MALFORMED = (ValueError, SyntaxError, TypeError, LookupError, ArithmeticError, struct.error)
 
 
 class UnreadablePhoto(AnyShotError):
@@ -31,18 +36,31 @@ class UnreadablePhoto(AnyShotError):
 
 
 def files_in(folder: Path, suffixes: frozenset[str] | set[str]) -> list[Path]:
-    """All such files at any depth, sorted, but for hidden ones and those that archivers add."""
+    """All such files at any depth, sorted, but for hidden ones and those that archivers add.
+
+    A folder that several links lead to is listed once, by the path with the fewest links.
+    """
     found: list[Path] = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        here = Path(parent).resolve()
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith(('.', '__MACOSX', '@eaDir'))
-            and not here.is_relative_to((here / name).resolve())  # a link back up
-        ]
-        paths = (Path(parent, name) for name in names if not name.startswith('.'))
-        found += (path for path in paths if path.suffix.lower() in suffixes)
+    visited: set[Path] = set()
+    roots = [Path(folder)]
+    for root in roots:  # grows by the links met
+        for parent, folders, names in os.walk(root):
+            if (here := Path(parent).resolve()) in visited:
+                folders.clear()
+                continue
+            visited.add(here)
+            folders[:] = sorted(
+                name
+                for name in folders
+                if not name.startswith(('.', '__MACOSX', '@eaDir'))
+                and not any(  # a link back up would bring in the folder's neighbours
+                    inner.is_relative_to((here / name).resolve())
+                    for inner in (here, roots[0].resolve())
+                )
+            )
+            roots += filter(Path.is_symlink, (Path(parent, name) for name in folders))
+            paths = (Path(parent, name) for name in names if not name.startswith('.'))
+            found += (path for path in paths if path.suffix.lower() in suffixes)
     return sorted(found)
 
 
@@ -59,57 +77,86 @@ def find_photos(place: str | Path) -> dict[str, Path]:
 
 
 @contextmanager
-def _opened(path: str | Path) -> Iterator[Image.Image]:
+def _reading(path: str | Path) -> Iterator[BinaryIO]:
     try:
         # Given a path, Pillow maps a plain TIFF into memory and scrambles it if it is rotated.
         with open(path, 'rb') as file, warnings.catch_warnings():
             warnings.simplefilter('ignore', Image.DecompressionBombWarning)
-            yield Image.open(file)
+            warnings.filterwarnings('ignore', module='PIL.TiffImagePlugin')  # about odd EXIF
+            yield file
     except Image.DecompressionBombError as error:
         raise UnreadablePhoto(f'{path}: {error} Shrink it or cut it into tiles.') from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except (OSError, EOFError, RuntimeError, *_MALFORMED) as error:
         cause = 'unknown format' if isinstance(error, UnidentifiedImageError) else error
         raise UnreadablePhoto(
             f'{path} is not a readable photo ({cause}). Copy it again, or save it as JPEG.'
         ) from error
 
 
+def _open_unless_raw(file: BinaryIO) -> Image.Image | None:
+    if Path(file.name).suffix.lower() in RAW_SUFFIXES:
+        return None
+    image = Image.open(file)
+    return None if is_raw_preview(image) else image
+
+
+def _orientation(image: Image.Image) -> int:
+    """Like a viewer, this takes a photo with unreadable EXIF to be upright."""
+    if image.format != 'TIFF':  # Pillow turns a TIFF itself, and reports its size as turned
+        with suppress(*_MALFORMED):
+            return int(image.getexif().get(ExifTags.Base.Orientation, _UPRIGHT))
+    return _UPRIGHT
+
+
 def _displayed_size(image: Image.Image) -> tuple[int, int]:
-    # Pillow turns a TIFF itself, and reports its size as turned.
-    turned = image.format != 'TIFF' and (
-        image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
-    )
-    return image.size[::-1] if turned else image.size
+    return image.size[::-1] if _orientation(image) in _QUARTER_TURNS else image.size
 
 
 def photo_size(path: str | Path) -> tuple[int, int]:
     """Width and height."""
-    with _opened(path) as image:
-        return _displayed_size(image)
+    with _reading(path) as file:
+        image = _open_unless_raw(file)
+        return raw_size(file) if image is None else _displayed_size(image)
+
+
+def _deep_grey(image: Image.Image) -> Image.Image:
+    pixels, tags = np.asarray(image), getattr(image, 'tag_v2', {})
+    # Pillow heeds neither of these TIFF fields at such depths.
+    if tags and pixels.dtype == np.int32 and tags.get(ExifTags.Base.SampleFormat, (1,)) == (1,):
+        pixels = pixels.view(np.uint32)
+    zero_is_white = tags.get(ExifTags.Base.PhotometricInterpretation) == 0
+    grey = Image.fromarray(as_8_bits(pixels))
+    return ImageOps.invert(grey) if zero_is_white else grey
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(('I', 'F')):
-        # Pillow would clip these. Instruments often fill only 12 of the 16 bits.
-        values = np.nan_to_num(np.asarray(image, dtype=np.float32)).clip(min=0)
-        white = next((top for top in (1, 255, 4095, 65535) if values.max() <= top), values.max())
-        image = Image.fromarray((values * (255 / white)).round().astype(np.uint8))
+    if image.mode.startswith(('I', 'F')):  # Pillow would clip these
+        image = _deep_grey(image)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new('RGBA', image.size, 'white'), image.convert('RGBA'))
     return image.convert('RGB')
+
+
+def _decode(image: Image.Image, min_pixels: int | None) -> tuple[Image.Image, tuple[int, int]]:
+    size, orientation = _displayed_size(image), _orientation(image)
+    if min_pixels:
+        zoom = math.sqrt(min_pixels / math.prod(size))
+        image.draft(None, (math.ceil(image.width * zoom), math.ceil(image.height * zoom)))
+    photo = _as_rgb(image)
+    # Turning writes the metadata anew, and would fail on any malformed field in it.
+    photo.info.clear()
+    photo.getexif()[ExifTags.Base.Orientation] = orientation
+    ImageOps.exif_transpose(photo, in_place=True)
+    return photo, size
 
 
 def read_photo(
     path: str | Path, least_pixels: int | None = None
 ) -> tuple[Image.Image, tuple[int, int]]:
     """The photo in RGB, and its full size. It comes only as finely as is asked for."""
-    with _opened(path) as image:
-        size = _displayed_size(image)
-        if least_pixels:
-            zoom = math.sqrt(least_pixels / math.prod(size))
-            image.draft(None, (math.ceil(image.width * zoom), math.ceil(image.height * zoom)))
-        ImageOps.exif_transpose(image, in_place=True)
-        photo = _as_rgb(image)
+    with _reading(path) as file:
+        image = _open_unless_raw(file)
+        photo, size = develop(file, least_pixels) if image is None else _decode(image, least_pixels)
     factor = math.isqrt(math.prod(photo.size) // least_pixels) if least_pixels else 0
     return photo.reduce(max(factor, 1)), size
 
