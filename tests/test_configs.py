@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,7 +7,9 @@ import torch
 import yaml
 from helpers import CONFIGS, ROOT, TINY_VECTORS, coco_source, edited_json
 from mmcv.transforms import Compose
+from mmdet.models import BaseDetector
 from mmdet.registry import MODELS
+from mmengine.structures import InstanceData
 
 from mmdet_anyshot.apis import load_config, train
 from mmdet_anyshot.apis.config import Finetune, finetune_stage
@@ -35,7 +38,10 @@ def test_every_config_builds(path):
     for part in ('train', 'val', 'test'):
         dataset = cfg[f'{part}_dataloader'].dataset
         assert ClassSplit.of(dataset.split) == model.split
-        assert Compose(dataset.pipeline).transforms
+        steps = [type(step).__name__ for step in Compose(dataset.pipeline).transforms]
+        assert (steps[0], steps[-1]) == ('LoadImageFromFile', 'PackDetInputs')
+        assert 'LoadAnnotations' in steps
+        assert ('LoadProposals' in steps) == (cfg.model.get('rpn_head', {}) is None)
 
 
 @pytest.mark.parametrize('path', EVERY_STUDY, ids=lambda path: path.stem)
@@ -109,6 +115,48 @@ def shrink(node):
         shrink(child)
 
 
+@pytest.fixture
+def right_in_the_first_photo_alone(monkeypatch):
+    """Checks what an untrained model predicts, and then has known detections scored instead."""
+    val_step = BaseDetector.val_step
+
+    def replaced(model, data):
+        samples = val_step(model, data)
+        for sample in samples:
+            found, truth = sample.pred_instances, sample.gt_instances
+            assert found.bboxes.isfinite().all() and found.scores.isfinite().all()
+            known = InstanceData(
+                bboxes=truth.bboxes, labels=truth.labels, scores=torch.ones(len(truth))
+            )
+            if 'masks' in found:
+                assert found.masks.shape[1:] == sample.ori_shape
+                known.masks = torch.zeros(len(truth), *sample.ori_shape, dtype=torch.bool)
+            sample.pred_instances = known if sample.img_id == 1 else known[:0]
+        return samples
+
+    monkeypatch.setattr(BaseDetector, 'val_step', replaced)
+
+
+def expected_figures(metric, ann_file):
+    """The first photo's buses are all found, and the second's birds are all missed."""
+    if metric == 'ZeroShotMetric':  # both are seen classes, and are scored as one
+        photos = [
+            item['image_id'] for item in json.loads(Path(ann_file).read_text())['annotations']
+        ]
+        found, total = photos.count(1), photos.count(1) + photos.count(2)
+        points_reached = sum(tenths * total <= 10 * found for tenths in range(11))
+        return {
+            'zero_shot/seen/AP': 100 * points_reached / 11,
+            'zero_shot/seen/AR10': 100 * found / total,
+        }
+    figure = 'voc/{}/AP50' if metric == 'SplitVOCMetric' else 'coco/{}/bbox_AP'
+    return {
+        figure.format(group): ap
+        for group, ap in (('class/bus', 100), ('class/bird', 0), ('all', 50))
+    }
+
+
+@pytest.mark.usefixtures('right_in_the_first_photo_alone')
 @pytest.mark.parametrize(
     'name',
     [
@@ -124,7 +172,9 @@ def shrink(node):
     ],
 )
 def test_paper_configs_take_training_steps_and_predict(name, as_coco, tmp_path):
-    cfg = load_config(CONFIGS / f'{name}.py', {'log_level': 'WARNING'}, tmp_path)
+    cfg = load_config(
+        CONFIGS / f'{name}.py', {'log_level': 'WARNING', 'scale_to_batch': False}, tmp_path
+    )
     for part in (cfg.model, cfg.train_dataloader, cfg.val_dataloader, cfg.get('finetune')):
         shrink(part)
     source, proposals = as_coco
@@ -148,7 +198,15 @@ def test_paper_configs_take_training_steps_and_predict(name, as_coco, tmp_path):
     else:
         cfg.train_cfg.max_epochs = 1
     trained = train(cfg)
-    assert trained.checkpoint.is_file() and trained.metrics
-    assert all(0 <= value <= 100 for value in trained.metrics.values())
+    expected = expected_figures(cfg.val_evaluator.type, source['ann_file'])
+    assert {key: trained.metrics[key] for key in expected} == pytest.approx(expected)
+    last = (
+        'epoch_1'
+        if cfg.model.type != 'UniT'
+        else 'iter_1'
+        if cfg.finetune.get('shots')
+        else 'iter_2'
+    )
+    assert trained.checkpoint == tmp_path / f'{last}.pth'
     for checkpoint in tmp_path.rglob('*.pth'):
         checkpoint.unlink()

@@ -35,7 +35,13 @@ model = dict(
     ),
 )
 train_dataloader = dict(
-    dataset=dict(type='ZeroShotDataset', part='train', split=split, dataset=_base_.train_data)
+    dataset=dict(
+        type='ZeroShotDataset',
+        part='train',
+        difficult='background',
+        split=split,
+        dataset=_base_.train_data,
+    )
 )
 val_dataloader = test_dataloader = dict(
     dataset=dict(

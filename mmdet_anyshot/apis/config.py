@@ -11,6 +11,8 @@ from mmengine.config import Config
 from mmdet_anyshot.classes import SplitSpec
 from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.compat.cpu import on_cpu
+from mmdet_anyshot.engine.batch_scaling import FINETUNE_SETTINGS, RATE, scalable_settings
+from mmdet_anyshot.engine.run_digest import format_1_finetune_settings
 from mmdet_anyshot.errors import AnyShotError
 
 _PACKAGE = Path(__file__).parents[1]
@@ -33,7 +35,8 @@ def load_config(
     """A config file with dotted ``options`` applied, as by ``--cfg-options``.
 
     The option ``split`` replaces the split of the model and of all data at once. A path such as
-    ``configs/unit/NAME.py`` finds the installed config from any folder.
+    ``configs/unit/NAME.py`` finds the installed config from any folder. A rate or a number of
+    steps among the options is never scaled to the batch.
     """
     if not Path(path).is_file() and (installed := CONFIGS.parent / path).is_file():
         path = installed
@@ -46,9 +49,17 @@ def load_config(
         _set_split(
             [cfg.model, *(cfg[key] for key in cfg if key.endswith('_dataloader'))], cfg.split
         )
+    given = scalable_settings(changes)
     cfg.merge_from_dict(changes)
+    if given and 'auto_scale_lr' in cfg:
+        cfg.keep_unscaled = sorted({*cfg.get('keep_unscaled', ()), *given})
     cfg.work_dir = str(work_dir or cfg.get('work_dir') or Path('work_dirs', Path(path).stem))
     return cfg
+
+
+def dataset_configs(cfg: Config) -> list[Any]:
+    loaders = (cfg.get(f'{part}_dataloader') for part in ('train', 'val', 'test'))
+    return [loader.dataset for loader in loaders if loader]
 
 
 def use_mixed_precision(cfg: Config) -> None:
@@ -63,6 +74,7 @@ class Finetune:
         shots: k. With 0 there is no second stage.
         seed: Draws the shots, unless ``shot_files`` names the published lists.
         max_iters: By default, ``iters_per_shot`` times k.
+        base_batch_size: The photos a step, over all ranks, that its rate and steps are for.
         dataset: The wrapper that draws the shots.
         options: Dotted settings that hold in this stage only.
         optimizer: Values that replace the base stage's.
@@ -76,6 +88,7 @@ class Finetune:
     iters_per_shot: int = 50
     max_iters: int | None = None
     batch_size: int | None = None
+    base_batch_size: int | None = None
     optimizer: Mapping[str, Any] | None = None
     param_scheduler: list[dict] | None = None
     dataset: str = 'KShotDataset'
@@ -111,10 +124,6 @@ def finetune_stage(cfg: Config, base_checkpoint: str | Path) -> Config:
     settings, stage = Finetune.of(cfg), base_stage(cfg)
     stage.load_from = str(base_checkpoint)
     stage.model.stage = 'finetune'
-    for part in stage.model.train_cfg.values():
-        # The k shots leave other objects in their photos unboxed, which are no background.
-        if isinstance(part, Mapping) and part.get('assigner', {}).get('type') == 'MaxIoUAssigner':
-            part['assigner']['type'] = 'PartialLabelAssigner'
     loader = stage.train_dataloader
     loader.dataset.update(
         type=settings.dataset,
@@ -130,7 +139,14 @@ def finetune_stage(cfg: Config, base_checkpoint: str | Path) -> Config:
     stage.train_cfg.max_iters = settings.max_iters or settings.iters_per_shot * settings.shots
     stage.optim_wrapper.optimizer.update(settings.optimizer or {})
     stage.param_scheduler = settings.param_scheduler
-    if 'auto_scale_lr' in stage:
-        stage.auto_scale_lr.base_batch_size *= loader.batch_size / cfg.train_dataloader.batch_size
+    stage.format_1_settings = format_1_finetune_settings(cfg, stage)
+    if base_batch_size := (cfg.get('auto_scale_lr') or {}).get('base_batch_size'):
+        stage.auto_scale_lr.base_batch_size = settings.base_batch_size or (
+            base_batch_size * loader.batch_size / cfg.train_dataloader.batch_size
+        )
+        kept = FINETUNE_SETTINGS.keys() & cfg.get('keep_unscaled', ())
+        if not (settings.optimizer or {}).get('lr') and RATE in cfg.get('keep_unscaled', ()):
+            kept.add('finetune.optimizer.lr')  # it inherits the rate that was given
+        stage.keep_unscaled = sorted({FINETUNE_SETTINGS[key] for key in kept})
     stage.merge_from_dict(dict(settings.options or {}))
     return stage

@@ -7,6 +7,7 @@ from pathlib import Path
 from mmdet_anyshot.apis import load_config
 from mmdet_anyshot.cli.common import add_config_options, plain_errors
 from mmdet_anyshot.experiments.naming import fit_classifier, score_names
+from mmdet_anyshot.experiments.outputs import writing
 from mmdet_anyshot.files import write_json
 
 
@@ -22,9 +23,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     add_config_options(parser)
     args = parser.parse_args(argv)
     cfg, checkpoint = load_config(args.config, args.cfg_options, args.work_dir), args.checkpoint
-    if args.by == 'classifier':
-        checkpoint = Path(cfg.work_dir, f'{checkpoint.stem}_classifier.pth')
-        fit_classifier(cfg, args.checkpoint, checkpoint)
-    figures = {part: score_names(cfg, checkpoint, args.by, part) for part in args.parts}
-    write_json(out := Path(cfg.work_dir, f'names_by_{args.by}.json'), figures)
+    with writing(out := Path(cfg.work_dir, f'names_by_{args.by}.json')):
+        if args.by == 'classifier':
+            with writing(checkpoint := Path(cfg.work_dir, f'{checkpoint.stem}_classifier.pth')):
+                fit_classifier(cfg, args.checkpoint, checkpoint)
+        write_json(out, {part: score_names(cfg, checkpoint, args.by, part) for part in args.parts})
     print(f'Wrote {out}')

@@ -7,6 +7,7 @@ from pathlib import Path
 from mmdet_anyshot.apis import load_config
 from mmdet_anyshot.cli.common import add_config_options, plain_errors
 from mmdet_anyshot.experiments import pictures
+from mmdet_anyshot.experiments.outputs import writing
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -56,5 +57,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         args['models'] = {
             saved: (load_config(config, options), saved) for config, saved in args.pop('model')
         }
-    getattr(pictures, kind)(**args)
+    chart = [] if kind == 'detections' else [out]  # that one guards each picture in its folder
+    with writing(*chart, inputs=[args['photo']] if 'photo' in args else []):
+        getattr(pictures, kind)(**args)
     print(f'Wrote {out}')

@@ -1,12 +1,14 @@
 """Score a checkpoint on a config's test data."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from mmdet.engine.hooks.utils import trigger_visualization_hook
 
 from mmdet_anyshot.apis import evaluate
 from mmdet_anyshot.cli.common import plain_errors, runner_config, runner_parser
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.experiments.outputs import writing
 
 
 @plain_errors()
@@ -22,6 +24,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     )
     args = parser.parse_args(argv)
     cfg = runner_config(args)
+    if args.show_dir:
+        # Drawings take their photos' names. A plain name is a folder inside this test's own.
+        drawings = Path(cfg.work_dir, 'this test', args.show_dir).resolve()
+        if any(drawings.glob('*')):
+            raise AnyShotError(f'{drawings} holds files already. Give a new --show-dir.')
     if args.show or args.show_dir:
         cfg = trigger_visualization_hook(cfg, args)
     if args.tta:
@@ -36,4 +43,5 @@ def main(argv: Sequence[str] | None = None) -> None:
             cfg.test_evaluator if isinstance(cfg.test_evaluator, list) else [cfg.test_evaluator]
         )
         cfg.test_evaluator = [*metrics, dict(type='DumpDetResults', out_file_path=args.out)]
-    evaluate(cfg, args.checkpoint)
+    with writing(*[Path(args.out)] if args.out else [], inputs=[args.checkpoint]):
+        evaluate(cfg, args.checkpoint)

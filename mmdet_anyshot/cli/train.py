@@ -13,7 +13,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = runner_parser(__doc__)
     parser.add_argument('--amp', action='store_true', help='train in mixed precision')
     parser.add_argument(
-        '--auto-scale-lr', action='store_true', help='scale the rate to the batch size'
+        '--no-scale-to-batch',
+        action='store_true',
+        help="keep the config's rate and steps, whatever batch they are for",
+    )
+    parser.add_argument(
+        '--auto-scale-lr',
+        action='store_true',
+        help='scale the rate to the batch, and not the steps',
     )
     parser.add_argument(
         '--resume',
@@ -25,6 +32,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     cfg = runner_config(args)
     if args.amp:
         use_mixed_precision(cfg)
+    if args.no_scale_to_batch:
+        cfg.scale_to_batch = False
     if args.auto_scale_lr:
         if 'base_batch_size' not in cfg.get('auto_scale_lr', {}):
             raise AnyShotError(

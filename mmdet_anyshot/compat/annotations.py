@@ -22,6 +22,8 @@ def _before(dataset: BaseDataset, method: str, look: Callable[[Any], None]) -> N
 
 def label_files(dataset: Mapping) -> list[Path]:
     """What the config of a stock dataset reads besides its photos, whether it exists or not."""
+    if not dataset.get('ann_file'):
+        return []
     root = Path(dataset.get('data_root') or '')
     files = [root / dataset[key] for key in ('ann_file', 'proposal_file') if dataset.get(key)]
     kind = DATASETS.get(dataset['type']) if 'type' in dataset else None

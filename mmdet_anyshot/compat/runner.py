@@ -14,6 +14,8 @@ from mmdet_anyshot.compat.cpu import join_ranks, on_cpu
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import atomic_path
 
+_DUMP_HEADER = '# The config as mmdet_anyshot ran it.\n'
+
 
 @RUNNERS.register_module()
 class AnyShotRunner(Runner):
@@ -34,11 +36,25 @@ class AnyShotRunner(Runner):
             if name.endswith(('running_mean', 'running_var')):
                 broadcast(buffer)
 
+    def dump_config(self) -> None:
+        """The stock Runner does this on being built, over any file of that name."""
+
+    @master_only
+    def _dump_training_config(self) -> None:
+        source = Path(self.cfg.filename or 'config')
+        path = Path(self.work_dir, f'{source.stem}.py')
+        if path.exists():
+            is_ours = path.read_text(encoding='utf-8', errors='replace').startswith(_DUMP_HEADER)
+            if self._resume or not is_ours or path.resolve() == source.resolve():
+                return
+        path.write_text(_DUMP_HEADER + self.cfg.pretty_text, encoding='utf-8')
+
     def train(self) -> Any:
         if self.cfg.get('finetune', {}).get('shots'):
             raise AnyShotError(
                 "This config has two stages. Run it with mmdet_anyshot's tools/train.py."
             )
+        self._dump_training_config()
         return super().train()
 
     def call_hook(self, fn_name: str, **kwargs: Any) -> None:

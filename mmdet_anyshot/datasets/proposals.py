@@ -4,7 +4,7 @@ A source maps a photo's path to boxes (N, 4) in its pixels and their scores (N,)
 """
 
 import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import cv2
@@ -12,6 +12,7 @@ import mmcv
 import numpy as np
 import scipy
 
+from mmdet_anyshot.datasets.proposal_files import BOXED_CLASSES, entry_key
 from mmdet_anyshot.datasets.source import photo_key
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import atomic_path
@@ -63,12 +64,21 @@ def mcg_files(folder: str | Path) -> Callable[[str], Proposals]:
 
 
 def write_proposals(
-    out: Path, photos: Iterable[str], source: Callable[[str], Proposals], most: int
+    out: Path,
+    photos: Iterable[str],
+    source: Callable[[str], Proposals],
+    most: int,
+    boxed_classes: Sequence[str] = (),
 ) -> None:
-    """The pickle that stock datasets read as ``proposal_file``, keyed by folder and file name."""
+    """The pickle that stock datasets read as ``proposal_file``, keyed by folder and file name.
+
+    ``boxed_classes`` are those whose boxes ``source`` learned from.
+    """
     content = {}
     for photo in photos:
         boxes, scores = (values[:most].astype(np.float32) for values in source(photo))
-        content[str(Path(*Path(photo).parts[-2:]))] = {'bboxes': boxes, 'scores': scores}
+        # Stock datasets allow no entry but the photos', so each carries the classes.
+        entry = {'bboxes': boxes, 'scores': scores, BOXED_CLASSES: boxed_classes}
+        content[str(Path(entry_key(photo)))] = entry
     with atomic_path(out) as scratch:
         scratch.write_bytes(pickle.dumps(content))

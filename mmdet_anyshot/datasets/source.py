@@ -12,6 +12,12 @@ from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.classes.names import find_names, name_key, require_names
 from mmdet_anyshot.collector import collector_paused
 from mmdet_anyshot.compat.annotations import read_with_names
+from mmdet_anyshot.datasets.proposal_files import (
+    BOXED_CLASSES,
+    attach_proposals,
+    proposal_path,
+    refuse_leak,
+)
 from mmdet_anyshot.errors import AnyShotError
 
 type SourceConfig = Mapping | Sequence[Mapping]
@@ -38,7 +44,9 @@ def leaf_configs(source: SourceConfig) -> Iterator[Mapping]:
 
 
 def read_leaf(config: Mapping) -> tuple[list[dict], list[str], str]:
-    dataset = DATASETS.build({**config, 'pipeline': [], 'lazy_init': True})
+    # A stock dataset would unpickle its proposal file in full.
+    settings = {key: value for key, value in config.items() if key != 'proposal_file'}
+    dataset = DATASETS.build({**settings, 'pipeline': [], 'lazy_init': True})
     try:
         records, names = read_with_names(dataset)
     except FileNotFoundError as error:
@@ -59,6 +67,12 @@ def read_leaf(config: Mapping) -> tuple[list[dict], list[str], str]:
     return records, names, dataset.ann_file
 
 
+def _add_proposals(records: list[dict], config: Mapping, split: ClassSplit) -> None:
+    attach_proposals(records, config)
+    for classes in {tuple(record['proposals'].get(BOXED_CLASSES, ())) for record in records}:
+        refuse_leak(classes, split, proposal_path(config))
+
+
 @collector_paused()
 def read_records(source: SourceConfig, split: ClassSplit) -> list[dict]:
     """MMDetection's per-photo records, with the split's labels.
@@ -68,7 +82,9 @@ def read_records(source: SourceConfig, split: ClassSplit) -> list[dict]:
     leaves = [read_leaf(config) for config in leaf_configs(source)]
     every_name = list(dict.fromkeys(name for _, names, _ in leaves for name in names))
     require_names(split.classes, every_name, ' with '.join(file for *_, file in leaves))
-    for records, names, _ in leaves:
+    for config, (records, names, _) in zip(leaf_configs(source), leaves, strict=True):
+        if config.get('proposal_file'):
+            _add_proposals(records, config, split)
         found = find_names(split.classes, names)
         relabel = {place: label for label, places in enumerate(found) for place in places}
         for record in records:

@@ -28,22 +28,31 @@ def _plain(record: dict) -> list[dict]:
 class ZeroShotDataset(SplitDataset):
     """Photos chosen by whether their objects are of seen classes, unseen ones or both.
 
-    Difficult and crowd objects do not count as present, and training does not see their boxes.
-    Photos with an object of a class outside the split are in no part.
+    Difficult and crowd objects do not count as present. Photos with an object of a class outside
+    the split are in no part.
 
     Args:
         part: ``'train'``, ``'test-seen'``, ``'test-unseen'``, ``'test-mix'``, or ``'test'`` for
             all three, which ``ZeroShotMetric`` scores apart.
         train_dataset: The training data. Its photos with unseen objects are never trained on, so
             the paper adds them to Test-Unseen and Test-Mix.
+        difficult: What difficult and crowd objects are in training: ``'ignore'``, or
+            ``'background'`` as in the paper.
     """
 
     def __init__(
-        self, *, part: str, train_dataset: SourceConfig | None = None, **kwargs: Any
+        self,
+        *,
+        part: str,
+        train_dataset: SourceConfig | None = None,
+        difficult: str = 'ignore',
+        **kwargs: Any,
     ) -> None:
         if part not in _PARTS:
             raise AnyShotError(f'part is {part!r}; choose from {quoted(_PARTS)}.')
-        self.part, self.train_dataset = part, train_dataset
+        if difficult not in ('ignore', 'background'):
+            raise AnyShotError(f"difficult is {difficult!r}; use 'ignore' or 'background'.")
+        self.part, self.train_dataset, self.difficult = part, train_dataset, difficult
         super().__init__(**kwargs)
 
     def _of_kinds(self, records: list[dict], kinds: Collection[str]) -> list[dict]:
@@ -55,14 +64,20 @@ class ZeroShotDataset(SplitDataset):
             and photo_kind((item['bbox_label'] for item in _plain(record)), unseen) in kinds
         ]
 
+    def _for_training(self, record: dict) -> dict:
+        objects = record['instances'] if self.difficult == 'ignore' else _plain(record)
+        seen = [item for item in objects if item['bbox_label'] in self.split.base_labels]
+        return {
+            **record,
+            'instances': [item for item in seen if has_area(item, record)],
+            'partial': len(seen) < len(objects),  # an unseen class's box is held back even so
+        }
+
     def select(self, records: list[dict]) -> list[dict]:
         kinds = set(_PARTS[self.part])
         selected = self._of_kinds(records, kinds)
         if self.part == 'train':
-            return [
-                {**record, 'instances': [item for item in _plain(record) if has_area(item, record)]}
-                for record in selected
-            ]
+            return list(map(self._for_training, selected))
         if self.train_dataset:
             selected += self._of_kinds(
                 read_records(self.train_dataset, self.split), kinds - {'seen'}

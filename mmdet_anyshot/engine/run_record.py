@@ -1,95 +1,66 @@
-"""What a work directory was trained with, so that only equal runs share results."""
+"""What a work directory was trained with."""
 
-import hashlib
 import json
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from mmengine.config import Config
-from mmengine.dist import get_world_size, master_only
+from mmengine.dist import master_only
 
-from mmdet_anyshot.compat.annotations import label_files
+from mmdet_anyshot.engine.run_digest import format_1_digest, training_digest
 from mmdet_anyshot.files import write_json
 
-_TRAINING = ('model', 'train_dataloader', 'train_cfg', 'optim_wrapper', 'param_scheduler')
-_ALSO_TRAINING = ('auto_scale_lr', 'randomness', 'custom_hooks')
-_TESTING = ('model', 'test_dataloader', 'test_evaluator')
-_WITHOUT_EFFECT = {
-    'num_workers',
-    'persistent_workers',
-    'pin_memory',
-    'val_interval',
-    'cache',
-    '_scope_',
-}
-_UNUSED_IN_BASE_TRAINING = {'terms', 'similarity', 'novel_masks'}
-
-
-def _file_digest(path: Path) -> str | None:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
-
-
-def _settings(node: Any, left_out: set[str]) -> Any:
-    if isinstance(node, list | tuple):
-        return [_settings(item, left_out) for item in node]
-    if not isinstance(node, Mapping):
-        return node
-    kept = {
-        str(key): _settings(value, left_out) for key, value in node.items() if key not in left_out
-    }
-    if node.get('ann_file'):
-        kept['content'] = [_file_digest(path) for path in label_files(node)]
-    return kept
-
-
-def _digest(settings: Any) -> str:
-    text = json.dumps(settings, sort_keys=True, default=repr)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def training_digest(cfg: Config) -> str:
-    """Equal for configs that train the same weights."""
-    left_out = _WITHOUT_EFFECT
-    if cfg.model.get('stage', 'base') == 'base':
-        left_out = left_out | _UNUSED_IN_BASE_TRAINING
-    settings = _settings({key: cfg.get(key) for key in _TRAINING + _ALSO_TRAINING}, left_out)
-    # A proposal head's test settings can serve in training; no others do.
-    settings['model']['test_cfg'] = (settings['model'].get('test_cfg') or {}).get('rpn')
-    start = (
-        None if cfg.get('load_from') is None else _file_digest(Path(cfg.load_from)) or cfg.load_from
-    )
-    return _digest([settings, start, get_world_size()])
-
-
-def testing_digest(cfg: Config) -> str:
-    """Equal for configs that score given weights alike."""
-    return _digest(_settings({key: cfg.get(key) for key in _TESTING}, _WITHOUT_EFFECT))
+RECORD = 'run.json'
+_FORMAT_VERSION = 2
 
 
 @dataclass
 class RunRecord:
-    """The ``run.json`` of a work directory. ``checkpoint`` is set once training has finished."""
+    """The ``run.json`` of a work directory.
+
+    Attributes:
+        training: The digest of the run.
+        checkpoint: Set once training has finished.
+        scaled: False for a run begun without ``scale_to_batch``, which keeps its schedule.
+    """
 
     training: str
     checkpoint: str | None = None
-    format_version: int = 1
+    scaled: bool = False
+    format_version: int = _FORMAT_VERSION
+
+    @classmethod
+    def of(cls, cfg: Config, *, scaled: bool = True) -> RunRecord:
+        return cls(training_digest(cfg, scaled=scaled), scaled=scaled)
 
     @classmethod
     def read(cls, work_dir: str | Path) -> RunRecord | None:
-        path = Path(work_dir) / 'run.json'
-        return cls(**json.loads(path.read_bytes())) if path.is_file() else None
+        """None if there is no record, or another program's file has its name."""
+        try:
+            return cls(**json.loads(Path(work_dir, RECORD).read_bytes()))
+        except FileNotFoundError, NotADirectoryError, ValueError, TypeError:
+            return None
 
     @master_only
     def write(self, work_dir: str | Path) -> None:
-        write_json(Path(work_dir) / 'run.json', asdict(self))
+        write_json(Path(work_dir, RECORD), asdict(self))
+
+    def describes(self, cfg: Config) -> bool:
+        if self.format_version == 1:
+            return self.training == format_1_digest(cfg)
+        return self.training == training_digest(cfg, scaled=self.scaled)
 
 
-def finished_checkpoint(work_dir: str | Path, training: str) -> Path | None:
-    """The last checkpoint of a finished run with these settings, if ``work_dir`` holds one."""
+def holds_run(work_dir: str | Path, cfg: Config) -> bool:
+    """Whether the folder holds a run of this config, finished or not."""
     record = RunRecord.read(work_dir)
-    if record is None or record.training != training or record.checkpoint is None:
+    return record is not None and record.describes(cfg)
+
+
+def finished_checkpoint(work_dir: str | Path, cfg: Config) -> Path | None:
+    """The last checkpoint of a finished run of this config, if ``work_dir`` holds one."""
+    record = RunRecord.read(work_dir)
+    if record is None or record.checkpoint is None or not record.describes(cfg):
         return None
-    path = Path(work_dir) / record.checkpoint
+    path = Path(work_dir, record.checkpoint)
     return path if path.is_file() else None

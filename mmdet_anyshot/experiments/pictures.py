@@ -17,6 +17,7 @@ from mmdet_anyshot.apis.training import evaluate
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.evaluation.intervals import Estimate
 from mmdet_anyshot.experiments.energy import split_energy
+from mmdet_anyshot.experiments.outputs import writing
 from mmdet_anyshot.visualization import zero_shot
 from mmdet_anyshot.visualization.detections import draw_detections
 from mmdet_anyshot.visualization.similarity import plot_borrowed, plot_similarity
@@ -34,15 +35,15 @@ def detections(
     cfg: Config, checkpoint: str | Path, photos: Sequence[Path], out: Path, min_score: float = 0.3
 ) -> None:
     """Each photo with its detections, as ``out/NAME.png``; numbered, if names repeat."""
-    model = load_model(cfg, checkpoint)
     numbered = len({photo.stem for photo in photos}) < len(photos)
-    for number, photo in enumerate(photos, start=1):
-        path = out / (f'{number}_{photo.stem}.png' if numbered else f'{photo.stem}.png')
-        if path.resolve() == photo.resolve():
-            raise AnyShotError(
-                f'Drawing into {out} would overwrite {photo}. Choose another folder.'
-            )
-        draw_detections(predict(model, packed_photo(cfg, photo)), model.split, path, min_score)
+    paths = [
+        out / (f'{number}_{photo.stem}.png' if numbered else f'{photo.stem}.png')
+        for number, photo in enumerate(photos, start=1)
+    ]
+    with writing(*paths, inputs=photos):
+        model = load_model(cfg, checkpoint)
+        for photo, path in zip(photos, paths, strict=True):
+            draw_detections(predict(model, packed_photo(cfg, photo)), model.split, path, min_score)
 
 
 def similarity(cfg: Config, checkpoint: str | Path, out: Path) -> None:

@@ -1,7 +1,9 @@
 """Making the proposal files that a config names."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +14,15 @@ from mmengine.registry import init_default_scope
 from torchvision.ops import box_area, box_iou
 from tqdm import tqdm
 
+from mmdet_anyshot.apis.config import Finetune, dataset_configs, finetune_stage
 from mmdet_anyshot.apis.inference import load_model, packed_photo
 from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.classes.names import find_names
+from mmdet_anyshot.compat.checkpoints import read_checkpoint
+from mmdet_anyshot.datasets.proposal_files import proposal_path, refuse_leak
 from mmdet_anyshot.datasets.proposals import Proposals, write_proposals
 from mmdet_anyshot.datasets.source import leaf_configs, read_leaf, read_records
+from mmdet_anyshot.engine.saved_model import DESCRIPTION
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.models.ops.photo_frame import in_own_size
 
@@ -39,9 +45,49 @@ def _proposer(cfg: Config, model: Any) -> Callable[[str], Proposals]:
     return propose
 
 
-def rpn_proposals(cfg: Config, checkpoint: str | Path) -> Callable[[str], Proposals]:
+def _proposer_was_finetuned(cfg: Config, checkpoint: str | Path) -> bool:
+    # Both stages' checkpoints fit one config, so what lies beside a checkpoint knows better.
+    if (description := Path(checkpoint).with_name(DESCRIPTION)).is_file():
+        model = json.loads(description.read_bytes()).get('model', {})
+    else:
+        model = (finetune_stage(cfg, '') if Finetune.of(cfg).shots else cfg).model
+    if model.get('stage') != 'finetune':
+        return False
+    return model['type'] != 'UniT' or any(
+        part in str(model.get('also_finetune')) for part in ('backbone', 'neck', 'rpn_head')
+    )
+
+
+def _boxed_classes(cfg: Config, model: Any, checkpoint: str | Path) -> list[str]:
+    if split := getattr(model, 'split', None):
+        return list(split.classes if _proposer_was_finetuned(cfg, checkpoint) else split.base)
+    meta = read_checkpoint(str(checkpoint)).get('meta', {})
+    stored = meta.get('dataset_meta', meta)
+    if classes := stored.get('classes') or stored.get('CLASSES'):
+        return list(classes)
+    raise AnyShotError(
+        f'{checkpoint} does not say which classes it was trained on, so novel boxes could leak '
+        "through it. Use a checkpoint as MMDetection's train.py saved it."
+    )
+
+
+@dataclass(frozen=True)
+class LearnedSource:
+    """A source of proposals that has learned from the boxes of some classes."""
+
+    propose: Callable[[str], Proposals]
+    boxed_classes: list[str]
+    checkpoint: str
+
+    def __call__(self, photo: str) -> Proposals:
+        return self.propose(photo)
+
+
+def rpn_proposals(cfg: Config, checkpoint: str | Path) -> LearnedSource:
     """The class-agnostic boxes of a trained detector, best first, as a source."""
-    return _proposer(cfg, load_model(cfg, checkpoint))
+    model = load_model(cfg, checkpoint)
+    propose = _proposer(cfg, model)
+    return LearnedSource(propose, _boxed_classes(cfg, model, checkpoint), str(checkpoint))
 
 
 def proposal_recall(
@@ -77,11 +123,16 @@ def make_proposal_files(
 ) -> dict[Path, bool]:
     """Write each absent ``proposal_file`` of the config's data; say of all which were absent."""
     init_default_scope('mmdet')
-    loaders = filter(None, (cfg.get(f'{part}_dataloader') for part in ('train', 'val', 'test')))
+    datasets = dataset_configs(cfg)
+    boxed_classes = []
+    if isinstance(source, LearnedSource):
+        boxed_classes = source.boxed_classes
+        for split in filter(None, (dataset.get('split') for dataset in datasets)):
+            refuse_leak(boxed_classes, ClassSplit.of(split), source.checkpoint)
     wanted = {
-        Path(leaf.get('data_root') or '', leaf['proposal_file']): leaf
-        for loader in loaders
-        for leaf in leaf_configs(loader.dataset.get('dataset', loader.dataset))
+        Path(proposal_path(leaf)): leaf
+        for dataset in datasets
+        for leaf in leaf_configs(dataset.get('dataset', dataset))
         if leaf.get('proposal_file')
     }
     if not wanted:
@@ -91,11 +142,9 @@ def make_proposal_files(
     absent = {path: not path.exists() for path in wanted}
     for path in filter(absent.get, wanted):
         # Stock datasets match the file against all their photos, before any filter.
-        records, *_ = read_leaf(
-            {**wanted[path], 'proposal_file': None, 'filter_cfg': None, 'indices': None}
-        )
+        records, *_ = read_leaf({**wanted[path], 'filter_cfg': None, 'indices': None})
         photos = tqdm(
             [record['img_path'] for record in records], desc=path.name, unit='photo', disable=None
         )
-        write_proposals(path, photos, source, most)
+        write_proposals(path, photos, source, most, boxed_classes)
     return absent

@@ -12,7 +12,8 @@ from mmengine.dist import barrier, is_main_process
 from mmdet_anyshot.apis.config import Finetune, base_stage, copied, finetune_stage
 from mmdet_anyshot.apis.training import evaluate, finish_stage
 from mmdet_anyshot.compat.cpu import join_ranks
-from mmdet_anyshot.engine.run_record import finished_checkpoint, testing_digest, training_digest
+from mmdet_anyshot.engine.run_digest import format_1_digest, testing_digest, training_digest
+from mmdet_anyshot.engine.run_record import finished_checkpoint, holds_run
 from mmdet_anyshot.files import write_json
 
 
@@ -31,7 +32,9 @@ class RunStore:
             barrier()
 
     def _trained(self, stage: Config, elsewhere: str | None = None) -> tuple[str, Path]:
-        digest = training_digest(stage)
+        digest = format_1_digest(stage)  # the name of a run that release 0.3.0 began
+        if not holds_run(self.root / digest, stage):
+            digest = training_digest(stage)
         stage.update(
             work_dir=str(self.root / digest),
             val_cfg=None,
@@ -39,7 +42,7 @@ class RunStore:
             val_evaluator=None,
         )
         with self._alone_in(digest):
-            done = finished_checkpoint(elsewhere, digest) if elsewhere else None
+            done = finished_checkpoint(elsewhere, stage) if elsewhere else None
             return digest, done or finish_stage(stage)
 
     def score(self, cfg: Config) -> tuple[str, dict[str, float]]:

@@ -1,6 +1,8 @@
 """A table of experiments, each repeated over seeds."""
 
+import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -52,6 +54,15 @@ _USUAL_FIGURES = (
 )
 
 
+def _refuse_foreign_report(out_dir: Path) -> None:
+    with suppress(OSError, ValueError, TypeError, LookupError):
+        if {'row', 'column', 'runs'} <= set(json.loads((out_dir / 'results.json').read_bytes())[0]):
+            return
+    for name in ('results.json', 'table.md', 'plot.png'):
+        if (out_dir / name).exists():
+            raise AnyShotError(f'{out_dir / name} is not from a sweep. Give another --out.')
+
+
 def run_sweep(
     sweep: Sweep, out_dir: str | Path, store: RunStore, options: Mapping[str, Any] | None = None
 ) -> tuple[list[dict], list[str]]:
@@ -62,6 +73,7 @@ def run_sweep(
     """
     if not sweep.seeds:
         raise AnyShotError('A sweep needs at least one seed.')
+    _refuse_foreign_report(Path(out_dir))
     # Every config loads before any trains, so that a slip in the last costs no time.
     planned = {
         (row, column): [

@@ -12,9 +12,10 @@ from PIL import Image
 from torchvision.ops import box_iou
 
 from mmdet_anyshot.apis import load_config
-from mmdet_anyshot.cli import energy, name_objects, plot, proposals, test, train
+from mmdet_anyshot.cli import energy, name_objects, plot, proposals, sweep, test, train
 from mmdet_anyshot.datasets.proposals import selective_search
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.experiments.outputs import writing
 
 
 def run(tool, *args):
@@ -178,6 +179,56 @@ def test_rpn_proposals_train_a_model_without_a_proposal_head(
     )
     run(train, precomputed, '--work-dir', tmp_path)
     assert not any('rpn' in key for key in weights(tmp_path / 'iter_4.pth'))
+    swapped = 'split=[[ball,box,tree,sun,star],[egg,kite]]'
+    with pytest.raises(
+        SystemExit, match=r"p\.pkl come from a model that learned from boxes of 'egg'"
+    ):
+        run(train, precomputed, '--work-dir', tmp_path / 'other', '--cfg-options', swapped)
+
+
+def test_proposals_that_know_novel_boxes_are_refused(
+    precomputed, unit_file, trained_unit, tmp_path
+):
+    source = ('--rpn', unit_file, trained_unit.checkpoint)
+    swapped = ('--cfg-options', 'split=[[ball,box,tree,sun,star],[egg,kite]]')
+    with pytest.raises(SystemExit, match="learned from boxes of 'egg', which"):
+        run(proposals, precomputed, *source, *swapped)
+    assert not (tmp_path / 'p.pkl').exists()
+
+    (tuned := tmp_path / 'tuned').mkdir()
+    model = dict(type='UniT', stage='finetune', also_finetune=['rpn_head'])
+    (tuned / 'model.json').write_text(json.dumps(dict(model=model)))
+    checkpoint = shutil.copy(trained_unit.checkpoint, tuned)
+    with pytest.raises(SystemExit, match=r"learned from boxes of 'star'.*'kite'"):
+        run(proposals, precomputed, '--rpn', unit_file, checkpoint)
+
+
+def test_no_tool_replaces_a_file_that_it_did_not_write(
+    unit_file, trained_unit, zsyolo_file, trained_zsyolo, tmp_path
+):
+    unit, zsyolo = (unit_file, trained_unit.checkpoint), (zsyolo_file, trained_zsyolo.checkpoint)
+    commands = {
+        'mine.pkl': (test, *unit, '--out', tmp_path / 'mine.pkl'),
+        '0001.png': (test, *unit, '--show-dir', tmp_path),
+        'mine.png': (plot, 'similarity', *unit, '--out', tmp_path / 'mine.png'),
+        'a.png': (plot, 'detections', *unit, 'elsewhere/a.jpg', '--out', tmp_path),
+        'names_by_semantics.json': (name_objects, *zsyolo, '--work-dir', tmp_path),
+        'table.md': (sweep, unit_file, '--out', tmp_path, '--store', tmp_path / 'runs'),
+    }
+    for name, command in commands.items():
+        (tmp_path / name).write_text('mine')
+        with pytest.raises(SystemExit, match=r'would overwrite|holds files|not from a sweep'):
+            run(*command)
+        assert (tmp_path / name).read_text() == 'mine'
+
+
+def test_a_tool_replaces_its_own_output_unless_that_is_its_input(tmp_path):
+    for content in ('first', 'second'):
+        with writing(out := tmp_path / 'out.png'):
+            out.write_text(content)
+    with pytest.raises(AnyShotError, match='would overwrite'), writing(out, inputs=[out]):
+        out.write_text('third')
+    assert out.read_text() == 'second'
 
 
 def test_mcg_files_are_imported(precomputed, tmp_path):

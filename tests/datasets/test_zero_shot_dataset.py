@@ -29,6 +29,17 @@ def test_training_sees_no_difficult_unseen_box(tmp_path):
     assert [item['bbox_label'] for item in record['instances']] == [0]
 
 
+@pytest.mark.parametrize(
+    ('settings', 'flags', 'partial'),
+    [({}, [0, 1], True), ({'difficult': 'background'}, [0], False)],
+)
+def test_difficult_objects_are_background_only_on_request(tmp_path, settings, flags, partial):
+    photos = {'a': [('dog', BOX, 0), ('dog', (60, 60, 90, 90), 1), ('bird', BOX, 1)]}
+    (record,) = part_of(write_voc(tmp_path, photos), 'train', **settings)
+    assert [item['ignore_flag'] for item in record['instances']] == flags
+    assert record['partial'] == partial
+
+
 def test_training_photos_join_the_test_sets_unless_they_are_trained_on(tmp_path):
     test = write_voc(tmp_path / 'test', {'own': PHOTOS['seen']})
     found = part_of(test, 'test', train_dataset=write_voc(tmp_path / 'train', PHOTOS))

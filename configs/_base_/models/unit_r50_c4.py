@@ -7,6 +7,7 @@ imagenet = dict(
 )
 model = dict(
     type='UniT',
+    unboxed_novel='background',  # as in the paper's release
     data_preprocessor=dict(
         mean=[123.675, 116.28, 103.53], std=[58.395, 57.12, 57.375], bgr_to_rgb=True
     ),
@@ -22,7 +23,7 @@ model = dict(
             similarity=dict(type='ProductSimilarity'),
         ),
     ),
-    # Stock configs leave this off, which makes crowds background.
+    # Anchors and proposals in crowds are neither objects nor background.
     train_cfg=dict(
         rpn=dict(assigner=dict(ignore_iof_thr=0.5)), rcnn=dict(assigner=dict(ignore_iof_thr=0.5))
     ),
@@ -79,4 +80,4 @@ auto_scale_lr = dict(enable=False, base_batch_size=16)
 train_cfg = dict(type='ResumableIterLoop', val_interval=10**9)
 optim_wrapper = dict(optimizer=dict(type='SGD', lr=0.02, momentum=0.9, weight_decay=1e-4))
 warm_up = dict(type='LinearLR', start_factor=0.001, by_epoch=False, end=100)
-finetune = dict(iters_per_shot=50, batch_size=2, optimizer=dict(lr=0.001))
+finetune = dict(iters_per_shot=50, batch_size=2, base_batch_size=8, optimizer=dict(lr=0.001))

@@ -53,7 +53,9 @@ train_dataloader = dict(
     num_workers=8,
     persistent_workers=True,
     sampler=dict(type='DefaultSampler', shuffle=True),
-    dataset=dict(type='ZeroShotDataset', part='train', pipeline=train_pipeline),
+    dataset=dict(
+        type='ZeroShotDataset', part='train', difficult='background', pipeline=train_pipeline
+    ),
 )
 val_dataloader = test_dataloader = dict(
     batch_size=8,

@@ -13,6 +13,7 @@ from torch import Tensor
 from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.models.ops.checked_detector import CheckedDetector
+from mmdet_anyshot.models.ops.unlabelled_regions import NEAR_IOU, SparingAssigner
 
 
 def _photos(x: Sequence[Tensor], chosen: list[int]) -> tuple[Tensor, ...]:
@@ -36,6 +37,8 @@ class UniT(CheckedDetector, TwoStageDetector):
     Args:
         stage: ``'base'``, or ``'finetune'``, which trains the k-shot terms alone, on boxes alone.
         also_finetune: More modules to fine-tune, such as ``'rpn_head'``.
+        unboxed_novel: ``'ignore'`` teaches no background where a tagged novel object may be.
+            ``'background'`` is the paper's base stage. Crowds are spared either way.
     """
 
     def __init__(
@@ -44,12 +47,14 @@ class UniT(CheckedDetector, TwoStageDetector):
         alpha: float = 1.0,
         stage: str = 'base',
         also_finetune: Sequence[str] = (),
+        unboxed_novel: str = 'ignore',
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         if stage not in ('base', 'finetune'):
             raise AnyShotError(f"stage is {stage!r}; use 'base' or 'finetune'.")
         self.alpha, self.stage, self.also_finetune = alpha, stage, also_finetune
+        self._spare_unlabelled_regions(unboxed_novel)
         if stage == 'finetune':
             opened = [
                 w
@@ -61,6 +66,16 @@ class UniT(CheckedDetector, TwoStageDetector):
             self.roi_head.start_finetuning()
             for weight in opened:
                 weight.requires_grad_(True)
+
+    def _spare_unlabelled_regions(self, unboxed_novel: str) -> None:
+        if unboxed_novel not in ('ignore', 'background'):
+            raise AnyShotError(f"unboxed_novel is {unboxed_novel!r}; use 'ignore' or 'background'.")
+        # The k shots leave other objects in their photos unboxed, so fine-tuning always spares.
+        near_iou = 0 if (unboxed_novel, self.stage) == ('background', 'base') else NEAR_IOU
+        proposer = self.rpn_head if self.with_rpn else None
+        for head, name in ((proposer, 'assigner'), (self.roi_head, 'bbox_assigner')):
+            if assigner := getattr(head, name, None):
+                setattr(head, name, SparingAssigner(assigner, near_iou))
 
     @property
     def split(self) -> ClassSplit:

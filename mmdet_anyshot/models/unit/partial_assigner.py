@@ -6,12 +6,14 @@ from mmdet.models.task_modules import AssignResult, MaxIoUAssigner
 from mmdet.registry import TASK_UTILS
 from mmengine.structures import InstanceData
 
+from mmdet_anyshot.models.ops.unlabelled_regions import NEAR_IOU, spare_unlabelled
+
 
 @TASK_UTILS.register_module()
 class PartialLabelAssigner(MaxIoUAssigner):
     """If ``gt_instances.partial``, background needs at least ``near_iou`` with a known box."""
 
-    def __init__(self, *, near_iou: float = 0.1, **kwargs: Any) -> None:
+    def __init__(self, *, near_iou: float = NEAR_IOU, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.near_iou = near_iou
 
@@ -19,6 +21,4 @@ class PartialLabelAssigner(MaxIoUAssigner):
         self, pred_instances: InstanceData, gt_instances: InstanceData, *args: Any, **kwargs: Any
     ) -> AssignResult:
         result = super().assign(pred_instances, gt_instances, *args, **kwargs)
-        if gt_instances.get('partial', False):
-            result.gt_inds[(result.gt_inds == 0) & (result.max_overlaps < self.near_iou)] = -1
-        return result
+        return spare_unlabelled(result, pred_instances, gt_instances, None, self.near_iou)

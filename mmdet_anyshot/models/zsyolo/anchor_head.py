@@ -11,6 +11,7 @@ from mmengine.config import ConfigDict
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
+from mmdet_anyshot.models.ops.unlabelled_regions import SparingAssigner
 from mmdet_anyshot.models.zsyolo.zero_shot_head import Grids, ZeroShotHead
 
 
@@ -53,6 +54,8 @@ class ZSAnchorHead(ZeroShotHead, AnchorHead):
             test_cfg=test_cfg,
             init_cfg=None,
         )
+        if train_cfg:
+            self.assigner: SparingAssigner = SparingAssigner(self.assigner)
         widths = [in_channels, *[feat_channels] * stacked_convs]
         self.tower = nn.Sequential(
             *(ConvModule(i, feat_channels, 3, padding=1) for i in widths[:-1])

@@ -14,6 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.models.ops.photo_frame import on_photo
+from mmdet_anyshot.models.ops.unlabelled_regions import unlabelled
 from mmdet_anyshot.models.zsyolo import yolo
 from mmdet_anyshot.models.zsyolo.zero_shot_head import Grids, ZeroShotHead
 
@@ -91,7 +92,11 @@ class ZSYOLOHead(ZeroShotHead):
         objects = (owners >= 0).nonzero(as_tuple=True)
         owned = (objects[0], owners[objects])
         real = torch.stack([on_photo(priors, meta) for meta in batch_img_metas])
-        others, best = real & (owners < 0), F.pad(overlaps, (0, 1)).amax(dim=2)
+        ignored = batch_gt_instances_ignore or [None] * len(boxes)
+        spared = torch.stack(
+            list(map(unlabelled, boxes.detach(), batch_gt_instances, ignored, strict=True))
+        )
+        others, best = real & ~spared & (owners < 0), F.pad(overlaps, (0, 1)).amax(dim=2)
         background = others & (best <= self.background_iou)
         targets = (
             best[objects] if self.confidence_target == 'iou' else torch.ones_like(best[objects])
