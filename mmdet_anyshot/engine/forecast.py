@@ -39,6 +39,7 @@ class ForecastHook(Hook):
             self._has_forecast, pace = True, seconds / steps
             runner.logger.log(
                 logging.WARNING if left * pace > _HOUR else logging.INFO,
-                f'Expected time: about {in_words(left * pace)} for the {left:,} steps that are '
-                f'left, at {pace:.2f} s a step.',
+                f'Expected time: about {in_words(runner.max_iters * pace)} for all '
+                f'{runner.max_iters:,} steps, at {pace:.2f} s a step. '
+                f'{in_words(left * pace)} to go.',
             )

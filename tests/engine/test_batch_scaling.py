@@ -57,5 +57,5 @@ def test_the_forecast_leaves_out_the_slow_first_step(monkeypatch):
     for step in range(4):
         hook.after_train_iter(SimpleNamespace(iter=step, max_iters=43_203, logger=logger))
     assert said == [
-        'Expected time: about 3 days for the 43,200 steps that are left, at 6.00 s a step.'
+        'Expected time: about 3 days for all 43,203 steps, at 6.00 s a step. 3 days to go.'
     ]
