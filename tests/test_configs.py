@@ -143,11 +143,10 @@ def expected_figures(metric, ann_file):
         photos = [
             item['image_id'] for item in json.loads(Path(ann_file).read_text())['annotations']
         ]
-        found, total = photos.count(1), photos.count(1) + photos.count(2)
-        points_reached = sum(tenths * total <= 10 * found for tenths in range(11))
+        recall = photos.count(1) / (photos.count(1) + photos.count(2))  # at a precision of 1
         return {
-            'zero_shot/seen/AP': 100 * points_reached / 11,
-            'zero_shot/seen/AR10': 100 * found / total,
+            'zero_shot/seen/AR10': 100 * recall,
+            'zero_shot/seen/F': 200 * recall / (1 + recall),
         }
     figure = 'voc/{}/AP50' if metric == 'SplitVOCMetric' else 'coco/{}/bbox_AP'
     return {

@@ -44,7 +44,7 @@ def read_proposals(dataset: Mapping) -> dict[str, Any]:
 def attach_proposals(records: Iterable[dict], dataset: Mapping) -> None:
     entries = read_proposals(dataset)
     for record in records:
-        entry = entries.get(key := entry_key(record['img_path']))
+        entry = entries.get(key := entry_key(record['img_path']), {})
         if not hasattr(entry, 'keys') or 'bboxes' not in entry:
             raise AnyShotError(f'{proposal_path(dataset)} has no boxes for {key}. {_REMEDY}')
         record['proposals'] = entry

@@ -46,7 +46,7 @@ def _stretched(steps: Any, factor: float) -> Any:
 
 def _stretch_schedule(cfg: Config, factor: float) -> None:
     schedulers = cfg.get(_SCHEDULE) or []
-    for scheduler in [schedulers] if isinstance(schedulers, Mapping) else schedulers:
+    for scheduler in [schedulers] if isinstance(schedulers, dict) else schedulers:
         if not scheduler.get('by_epoch', True):
             for key in scheduler.keys() & _COUNTS_OF_STEPS:
                 scheduler[key] = _stretched(scheduler[key], factor)

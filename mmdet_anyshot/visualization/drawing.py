@@ -18,6 +18,7 @@ _COLOURS = ('#E69F00', '#56B4E9', '#00C08B', '#F0E442', '#CC79A7', '#FF7F3F', '#
 _GOLDEN_ANGLE = 137.5
 _MIN_FONT_SIZE = 11
 _PADDING = 2
+_CROWD = 30  # more detections than this get small labels
 _MAX_HIDDEN = 0.25  # the share of any box that one label may cover
 _MAX_LABELLED = 0.15  # the share of the picture that all labels may cover
 
@@ -124,7 +125,7 @@ def drawn(image: Image.Image, found: PhotoDetections, classes: Sequence[str]) ->
         canvas.rectangle(box.tolist(), outline=colours[item.name], width=round(line_width))
 
     def label(name: str, number: str) -> _Label:
-        font_size = max(_MIN_FONT_SIZE, round(11 * unit))
+        font_size = max(_MIN_FONT_SIZE, round((5 if len(items) > _CROWD else 11) * unit))
         return _Label.of(name, number, colours[name], font_size, image.width)
 
     labels = [label(item.name, f'{item.score:.2f}') for item in items]
