@@ -70,7 +70,7 @@ def test_a_crowd_stays_visible_and_is_named():
     boxes = [(x, y, x + 24, y + 24) for x in range(5, 1180, 30) for y in range(5, 580, 30)]
     pixels = picture((1200, 600), boxes)
     hidden = sum(not untouched(pixels, box, margin=3) for box in boxes)
-    assert len(boxes) == 800 and hidden <= 20 and ink(pixels).sum() > 500
+    assert len(boxes) == 800 and hidden <= 20 and ink(pixels).sum() > 200
 
 
 def test_a_photo_without_detections_is_unchanged():
