@@ -215,7 +215,7 @@ def test_every_mode_gives_the_same_rgb(tmp_path, name, image):
 
 def test_a_large_photo_comes_shrunk_and_a_huge_or_cut_one_is_refused(tmp_path):
     Image.new('L', (8660, 5773)).save(tmp_path / 'large.jpg')
-    image, size = read_photo(tmp_path / 'large.jpg', least_pixels=150_000)
+    image, size = read_photo(tmp_path / 'large.jpg', min_pixels=150_000)
     assert size == (8660, 5773) and 150_000 <= image.width * image.height < 600_000
     Image.new('1', (20_000, 10_000)).save(tmp_path / 'huge.png')
     written(tmp_path / 'cut.jpg', (tmp_path / 'large.jpg').read_bytes()[:5000])
