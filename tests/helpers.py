@@ -8,6 +8,7 @@ import pytest
 import torch
 from mmdet.registry import DATASETS, MODELS
 from mmengine.dataset import pseudo_collate
+from pycocotools.coco import COCO
 
 from mmdet_anyshot.apis import load_config, train
 from mmdet_anyshot.apis.config import finetune_stage
@@ -151,3 +152,25 @@ def shared_voc(name):
         ann_file=f'VOC2007/ImageSets/Main/{name}.txt',
         data_prefix=dict(sub_data_root='VOC2007/'),
     )
+
+
+def write_tags(path, truth, names, only_tagged=False):
+    index, rows = COCO(truth), []
+    for photo in index.imgs.values():
+        shown = {index.cats[a['category_id']]['name'] for a in index.imgToAnns[photo['id']]}
+        if (tags := ';'.join(names[n] for n in sorted(shown) if n in names)) or not only_tagged:
+            rows.append(f'{photo["file_name"]},{tags}\n')
+    path.write_text('image,tags\n' + ''.join(rows))
+    return path
+
+
+def shorten_fits(patch, steps, options=None):
+    """Every stage of ``anyshot fit`` takes ``steps``, a dict that may change later."""
+
+    def shortened(path):
+        cfg = load_config(path, options)
+        for stage in cfg.fit.stages.values():
+            stage.steps = dict(min=0, per_photo=0, per_class=0) | steps
+        return cfg
+
+    patch.setattr('mmdet_anyshot.apis.anyshot.fit_stages.load_config', shortened)

@@ -46,3 +46,10 @@ def test_an_unfinished_run_resumes(name, last, tmp_path, monkeypatch):
     )
     trained = train(load_config(config, {'resume': True}))
     assert steps == [last - 2, last - 1] and trained.checkpoint.name == f'iter_{last}.pth'
+
+
+def test_a_stored_model_is_not_capped_at_12_classes_or_100_detections():
+    detector = anyshot.Detector('base', min_score=0)
+    detector.model.map_head.bias.data += 3  # it now sees all 20 classes everywhere
+    found = detector(get_sample_data('grace_hopper.jpg', False)).detections
+    assert len({item.name for item in found}) == 20 and len(found) > 100

@@ -10,12 +10,11 @@ from pathlib import Path
 import psutil
 import pytest
 import torch
-from helpers import ROOT
+from helpers import ROOT, shorten_fits
 from huggingface_hub import constants
 
 from mmdet_anyshot import hub
 from mmdet_anyshot.apis import anyshot, load_config
-from mmdet_anyshot.apis.anyshot import fit_stages
 from mmdet_anyshot.engine.saved_model import Description
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.features import FeatureCache
@@ -57,11 +56,7 @@ def test_a_fit_never_deletes_or_renames_what_is_open(tmp_path, monkeypatch):
         return guarded
 
     calls = []
-    steps = {
-        f'fit.stages.{name}.steps': dict(min=2, per_photo=0, per_class=0)
-        for name in ('trial', 'from_tags')
-    }
-    monkeypatch.setattr(fit_stages, 'load_config', lambda path: load_config(path, steps))
+    shorten_fits(monkeypatch, dict(min=2))
     for module, name in ((shutil, 'rmtree'), (os, 'rename'), (os, 'replace')):
         monkeypatch.setattr(module, name, as_on_windows(getattr(module, name)))
     (tags := tmp_path / 'tags.csv').write_text('image,tags\n0001.png,kite\n')

@@ -10,7 +10,6 @@ val_dataloader = val_cfg = test_dataloader = test_cfg = visualizer = None
 default_hooks = dict(checkpoint=dict(interval=100))
 log_level = 'ERROR'
 
-# A head that is already good needs only nudging.
 optim_wrapper = dict(
     optimizer=dict(_delete_=True, type='AdamW', lr=0.001, weight_decay=0, foreach=True),
     paramwise_cfg=dict(
@@ -32,21 +31,31 @@ fit = dict(
     # take over where `max_untiled` times would not do.
     scale=dict(quantile=0.25, min_side=2.5, min_patch_pixels=5, max_views=3, max_untiled=4.5),
     # A class is only partly boxed if its unboxed lookalikes are more than this share of its boxed.
-    max_unboxed=0.2,
+    max_unboxed=0.3,
     # The trial holds back this share of the photos, but keeps at least so many of each class.
     held_back=0.2,
     min_kept=4,
-    # A stage takes the most of `min` steps, `per_photo` a photo, and `per_class` a class.
+    # A stage takes the most of `min` steps, `per_photo` a photo, `per_class` a class, and
+    # `per_boxed` a view of a boxed photo. Few boxes would only be learned by heart in more.
+    max_steps_for_boxes=3000,
     stages=dict(
         # Tags alone, less some photos, on which the report's tag accuracy is then measured.
         trial=dict(
             steps=dict(min=150, per_photo=0.3, per_class=10),
-            train_cfg=dict(mine_from=1),
+            options={'model.train_cfg.mine_from': 1},
         ),
         from_tags=dict(steps=dict(min=200, per_photo=0.4, per_class=15)),
-        from_boxes=dict(steps=dict(min=300, per_photo=0.75, per_class=30)),
+        from_boxes=dict(
+            steps=dict(min=300, per_photo=0.75, per_class=30, per_boxed=7),
+            options={
+                'model.train_cfg.mine_boxed_from': 0.4,
+                'optim_wrapper.optimizer.lr': 0.003,
+                'optim_wrapper.paramwise_cfg.groups.map_head.lr_mult': 3.3,
+            },
+        ),
         without_base=dict(
-            steps=dict(min=1000, per_photo=0.75, per_class=50), train_cfg=dict(warm_steps=750)
+            steps=dict(min=1000, per_photo=0.75, per_class=50, per_boxed=7),
+            options={'model.train_cfg.warm_steps': 750},
         ),
     ),
 )

@@ -8,7 +8,7 @@ import numpy as np
 
 from mmdet_anyshot.errors import AnyShotError
 
-_MOST_SPLITS_TRIED = 200_000
+_MAX_SPLITS_TRIED = 200_000
 
 
 def _energies(vectors: np.ndarray, unseen_sets: np.ndarray) -> np.ndarray:
@@ -40,12 +40,12 @@ def propose_splits(vectors: np.ndarray, unseen: int, count: int) -> list[tuple[f
         raise AnyShotError(
             f'With {classes} classes, 1 to {classes - 1} can be unseen, not {unseen}.'
         )
-    if math.comb(classes, unseen) <= _MOST_SPLITS_TRIED:
+    if math.comb(classes, unseen) <= _MAX_SPLITS_TRIED:
         sets = np.array(list(itertools.combinations(range(classes), unseen)))
     else:
         rng = np.random.default_rng(0)
         sets = np.array(
-            [rng.choice(classes, unseen, replace=False) for _ in range(_MOST_SPLITS_TRIED)]
+            [rng.choice(classes, unseen, replace=False) for _ in range(_MAX_SPLITS_TRIED)]
         )
     energies = np.concatenate(
         [_energies(vectors, part) for part in np.array_split(sets, len(sets) // 5000 + 1)]

@@ -61,6 +61,7 @@ def _evaluate(**arguments: Any) -> None:
     ]
     print(AsciiTable([['class', 'boxes', 'AP50', 'precision', 'recall'], *rows]).table)
     print(f'Mean AP50 {scores.ap50:.1f} on {scores.photos} photos.')
+    print("By COCO's rules:", ', '.join(f'{name} {v:.1f}' for name, v in scores.coco.items()))
     if scores.unscored:
         print(f'Not scored, as the model or the boxes lack them: {quoted(scores.unscored)}.')
     for note in scores.notes:

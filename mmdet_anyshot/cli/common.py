@@ -36,6 +36,7 @@ def runner_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument('config', help='the config file')
     parser.add_argument('--work-dir', help='where logs and checkpoints go')
+    parser.add_argument('--device', help='cpu, cuda or cuda:1 (default: a GPU if there is one)')
     add_config_options(parser)
     add_launcher(parser)
     return parser

@@ -18,6 +18,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument('--least-size', type=float, default=32, help='of an object, in pixels')
     args = parser.parse_args(argv)
     configs = load_config(args.config), args.checkpoint, load_config(args.data)
-    recall = proposal_recall(*configs, most=args.most, least_size=args.least_size)
+    recall = proposal_recall(*configs, most=args.most, min_size=args.least_size)
     print(*(f'{name}: {share:.0f}' for name, share in recall.items()), sep=', ')
     print(f'Mean over {len(recall)} classes: {sum(recall.values()) / len(recall):.1f}% at IoU 0.5')

@@ -7,6 +7,7 @@ from mmdet.engine.hooks.utils import trigger_visualization_hook
 
 from mmdet_anyshot.apis import evaluate
 from mmdet_anyshot.cli.common import plain_errors, runner_config, runner_parser
+from mmdet_anyshot.compat.device import running_on
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.experiments.outputs import writing
 
@@ -43,5 +44,6 @@ def main(argv: Sequence[str] | None = None) -> None:
             cfg.test_evaluator if isinstance(cfg.test_evaluator, list) else [cfg.test_evaluator]
         )
         cfg.test_evaluator = [*metrics, dict(type='DumpDetResults', out_file_path=args.out)]
-    with writing(*[Path(args.out)] if args.out else [], inputs=[args.checkpoint]):
+    outputs = [Path(args.out)] if args.out else []
+    with running_on(args.device), writing(*outputs, inputs=[args.checkpoint]):
         evaluate(cfg, args.checkpoint)

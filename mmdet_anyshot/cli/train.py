@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from mmdet_anyshot.apis import train
 from mmdet_anyshot.apis.config import use_mixed_precision
 from mmdet_anyshot.cli.common import plain_errors, runner_config, runner_parser
+from mmdet_anyshot.compat.device import running_on
 from mmdet_anyshot.errors import AnyShotError
 
 
@@ -30,8 +31,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     )
     args = parser.parse_args(argv)
     cfg = runner_config(args)
-    if args.amp:
-        use_mixed_precision(cfg)
     if args.no_scale_to_batch:
         cfg.scale_to_batch = False
     if args.auto_scale_lr:
@@ -42,4 +41,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         cfg.auto_scale_lr.enable = True
     if args.resume:
         cfg.resume, cfg.resume_from = True, None if args.resume == 'auto' else args.resume
-    train(cfg)
+    with running_on(args.device):
+        if args.amp:
+            use_mixed_precision(cfg)
+        train(cfg)

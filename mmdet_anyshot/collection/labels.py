@@ -10,7 +10,7 @@ from mmdet_anyshot.classes.names import name_key, quoted
 from mmdet_anyshot.errors import AnyShotError
 
 PRESENT, ABSENT, UNKNOWN = 1, 0, -1  # what a tag says of a class
-MOST_CLASSES = 2000
+MAX_CLASSES = 2000
 _UNSEEN = re.compile('[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]')  # left by exports and by pasting
 _NO_CLASS = re.compile(
     r'none|nothing|null|empty|blank|others?|backgrounds?|negatives?|un(labell?ed|tagged)'
@@ -68,9 +68,9 @@ class Labels:
         if not (key := name_key(name)):
             raise AnyShotError(f'{place}: a class has no name. Give it one.')
         if key not in self._labels:
-            if len(self.classes) == MOST_CLASSES:
+            if len(self.classes) == MAX_CLASSES:
                 raise AnyShotError(
-                    f'{place}: {name!r} is past the limit of {MOST_CLASSES} classes. Check that '
+                    f'{place}: {name!r} is past the limit of {MAX_CLASSES} classes. Check that '
                     'these are class names, or fit several models.'
                 )
             self._labels[key] = len(self.classes)

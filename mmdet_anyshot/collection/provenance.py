@@ -34,7 +34,7 @@ class Provenance:
     model_labelled: dict[str, set[int]] = field(default_factory=dict)
 
 
-class _Likeness(NamedTuple):
+class _Match(NamedTuple):
     kept: set[int]  # the boxes that are a guess
     unedited: bool
     certain: bool  # no person's own boxes would be so alike
@@ -49,7 +49,7 @@ def _forms(guesses: Sequence[Guess]) -> Iterator[list[tuple[str, Corners]]]:
         yield [(name, box) for name, boxes in parts for box in boxes]
 
 
-def _likeness(listing: Listing, form: Sequence[tuple[str, Corners]]) -> _Likeness:
+def _match(listing: Listing, form: Sequence[tuple[str, Corners]]) -> _Match:
     """Rounding and counting from 1 move all sides alike, to within a step. An edit does not."""
     boxes = np.array([shape.corners for shape in listing.shapes])
     guessed, sides = np.array([box for _, box in form]), np.tile(listing.size, 2)
@@ -71,7 +71,7 @@ def _likeness(listing: Listing, form: Sequence[tuple[str, Corners]]) -> _Likenes
     )
     exact = (kept & unclipped.any(axis=1) & (abs(shifts) <= _ONE_DECIMAL).all(axis=1)).any()
     certain = exact or (unedited and len(boxes) >= _BOXES_BEYOND_CHANCE)
-    return _Likeness(set(np.flatnonzero(kept).tolist()), unedited, bool(certain))
+    return _Match(set(np.flatnonzero(kept).tolist()), unedited, bool(certain))
 
 
 def _has_only_unrecorded_scores(listing: Listing, recorded: Sequence[float]) -> bool:
@@ -97,7 +97,7 @@ def trace(listings: Mapping[str, Listing], photos: Mapping[str, Path]) -> Proven
             boxed_by[photo] = {run for run, guesses in runs if guesses}
             empty_in[photo] = {run for run, guesses in runs if not guesses}
             own = [
-                (photo, run, _likeness(listing, form))
+                (photo, run, _match(listing, form))
                 for run, guesses in runs
                 if guesses and listing.shapes
                 for form in _forms(guesses)
@@ -105,22 +105,22 @@ def trace(listings: Mapping[str, Listing], photos: Mapping[str, Path]) -> Proven
             alike += own
             if is_unchanged(listing.file):
                 found.unedited.add(photo)
-            elif not any(likeness.kept for *_, likeness in own) and _has_only_unrecorded_scores(
+            elif not any(match.kept for *_, match in own) and _has_only_unrecorded_scores(
                 listing, [guess.score for _, guesses in runs for guess in guesses]
             ):
                 by_scores.add(photo)
         writers = {photo: set(history(listings[photo].file).values()) for photo in listings}
 
     # A good model also meets a person's own box now and then, and finds nothing where nothing is.
-    # So likeness counts only for the runs that these labels are seen to come from.
+    # So a match counts only for the runs that these labels are seen to come from.
     seen = Counter(run for runs in boxed_by.values() for run in runs)
     met = Counter(run for _, run in {(photo, run) for photo, run, like in alike if like.unedited})
     sources = {run for run, count in met.items() if count >= _SHARE_BEYOND_CHANCE * seen[run]}
     sources.update((run for _, run, like in alike if like.certain), *writers.values())
-    for photo, run, likeness in alike:
+    for photo, run, match in alike:
         if run in sources:
-            found.model_labelled.setdefault(photo, set()).update(likeness.kept)
-            if likeness.unedited:
+            found.model_labelled.setdefault(photo, set()).update(match.kept)
+            if match.unedited:
                 found.unedited.add(photo)
     by_scores = {photo for photo in by_scores if not (boxed_by[photo] | empty_in[photo]) & sources}
     has_scores = any(shape.score for listing in listings.values() for shape in listing.shapes)

@@ -21,9 +21,9 @@ from mmdet_anyshot.collection.listings import Corners, hull
 from mmdet_anyshot.errors import AnyShotError
 
 RECORD = '.anyshot-record'
-MOST_BYTES = 500_000_000  # of the user's record; past it the oldest guesses go
+MAX_BYTES = 500_000_000  # of the user's record; past it the oldest guesses go
 _SAMPLE = 16_384  # bytes
-_MOST_RELATIVES = 16
+_MAX_RELATIVES = 16
 _TABLES = """
 CREATE TABLE IF NOT EXISTS guesses (content, name, run, boxes, UNIQUE (content, name, run));
 CREATE INDEX IF NOT EXISTS by_name ON guesses (name);
@@ -132,7 +132,7 @@ def _forget_oldest(database: sqlite3.Connection, keep: str) -> None:
         'DELETE FROM guesses WHERE rowid IN '
         '(SELECT rowid FROM guesses WHERE run != ? ORDER BY rowid LIMIT 1000)'
     )
-    while database.execute(used).fetchone()[0] > MOST_BYTES:
+    while database.execute(used).fetchone()[0] > MAX_BYTES:
         if not database.execute(oldest, [keep]).rowcount:
             break
 
@@ -191,6 +191,6 @@ class Records(ExitStack):
 
         # The limits keep thousands of copies or namesakes from each meeting all the others.
         rows = where('content = ? AND name = ?', content, name)
-        rows |= where(f'content = ? LIMIT {_MOST_RELATIVES}', content)
-        rows = rows or where(f'name = ? ORDER BY rowid DESC LIMIT {_MOST_RELATIVES}', name)
+        rows |= where(f'content = ? LIMIT {_MAX_RELATIVES}', content)
+        rows = rows or where(f'name = ? ORDER BY rowid DESC LIMIT {_MAX_RELATIVES}', name)
         return [(run, [Guess(*item) for item in json.loads(boxes)]) for run, boxes in rows]

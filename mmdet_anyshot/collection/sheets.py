@@ -16,14 +16,14 @@ type Row = tuple[str, list[str]]  # its place, and its cells
 type HeaderTest = Callable[[Sequence[str]], bool]
 
 _WORKBOOKS = ('.xlsx', '.xlsm', '.xlsb', '.xls', '.ods')
-_MOST_TITLE_ROWS = 10
+_MAX_TITLE_ROWS = 10
 
 
 def _text_rows(path: Path, is_header: HeaderTest) -> list[Row]:
     text = read_text(path)
     lines = [line for line in text.splitlines() if re.search(r'\w', line)]
     header = next(
-        (line for line in lines[:_MOST_TITLE_ROWS] if is_header(re.split('[,;\t|]', line))),
+        (line for line in lines[:_MAX_TITLE_ROWS] if is_header(re.split('[,;\t|]', line))),
         ''.join(lines[:1]),
     )
     # The first separator of that line: a later one may be parting the tags in a cell.
@@ -67,7 +67,7 @@ def _sheet_rows(path: Path, book: CalamineWorkbook, name: str) -> list[Row]:
 
 
 def _header_place(rows: Sequence[Row], is_header: HeaderTest) -> int | None:
-    return next((i for i, row in enumerate(rows[:_MOST_TITLE_ROWS]) if is_header(row[1])), None)
+    return next((i for i, row in enumerate(rows[:_MAX_TITLE_ROWS]) if is_header(row[1])), None)
 
 
 def _filled(rows: Sequence[Row]) -> list[Row]:

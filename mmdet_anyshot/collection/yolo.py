@@ -17,7 +17,7 @@ from mmdet_anyshot.files import read_text, text_lines
 CLASSES_FILE = 'classes.txt'
 _NAME_LISTS = (CLASSES_FILE, 'obj.names', 'classes.names')
 _DATA_FILES = ('data.yaml', 'dataset.yaml', 'data.yml', 'dataset.yml')
-_MOST_OVERHANG = 1.05  # of a coordinate
+_MAX_OVERHANG = 1.05  # of a coordinate
 _ROW = re.compile(rb'(\xef\xbb\xbf)?\s*(\Z|\S+([ \t]+[-+.,\deE]+){4})')
 _ROWS_BEYOND_CHANCE = 5
 
@@ -131,7 +131,7 @@ def _corners(values: list[float], keypoints: int, place: str) -> Corners:
         raise ValueError(f'{count + 1} numbers')
     is_box = count <= 5 or keypoints
     shares = values[:4] if is_box else values[: count - count % 2]  # an odd one is a score
-    if max(shares) > _MOST_OVERHANG:
+    if max(shares) > _MAX_OVERHANG:
         raise AnyShotError(f"{place}: YOLO's numbers are shares of the photo, up to 1.")
     if count == 5 and not 0 <= values[4] <= 1:
         raise ValueError(f'{values[4]:g} after the box is no score')

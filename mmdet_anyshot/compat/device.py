@@ -27,7 +27,7 @@ def chosen_device(name: str | None = None) -> str:
 
 
 @contextmanager
-def training_on(device: str | None) -> Iterator[None]:
+def running_on(device: str | None) -> Iterator[None]:
     """The Runner takes no device, so this changes the default while it runs."""
     with mock.patch.object(utils, 'DEVICE', chosen_device(device)):
         yield

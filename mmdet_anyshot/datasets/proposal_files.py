@@ -51,8 +51,8 @@ def attach_proposals(records: Iterable[dict], dataset: Mapping) -> None:
 
 
 def refuse_leak(boxed_classes: Sequence[str], split: ClassSplit, origin: str) -> None:
-    places = find_names(split.novel, boxed_classes)
-    if leaked := [name for name, found in zip(split.novel, places, strict=True) if found]:
+    indices = find_names(split.novel, boxed_classes)
+    if leaked := [name for name, found in zip(split.novel, indices, strict=True) if found]:
         raise AnyShotError(
             f'The proposals of {origin} come from a model that learned from boxes of '
             f'{quoted(leaked)}, which are novel here. Make them with a k = 0 checkpoint of this '

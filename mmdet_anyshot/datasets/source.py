@@ -86,7 +86,7 @@ def read_records(source: SourceConfig, split: ClassSplit) -> list[dict]:
         if config.get('proposal_file'):
             _add_proposals(records, config, split)
         found = find_names(split.classes, names)
-        relabel = {place: label for label, places in enumerate(found) for place in places}
+        relabel = {index: label for label, indices in enumerate(found) for index in indices}
         for record in records:
             objects = record.get('instances', [])
             record['instances'] = [item for item in objects if item['bbox_label'] in relabel]

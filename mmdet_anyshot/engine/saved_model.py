@@ -132,7 +132,7 @@ class Description:
         pixels = next(sizes, _PIXELS_WITHOUT_TOKENS)
         if not self.tiling:
             return pixels
-        return round(pixels / self.tiling['side'] ** 2) if self.tiling['relative'] else _NO_LIMIT
+        return _NO_LIMIT if self.tiling['pixels'] else round(pixels / self.tiling['share'] ** 2)
 
     def views(self, size: Size) -> list[View]:
         """The whole of a photo, and then any tiles."""

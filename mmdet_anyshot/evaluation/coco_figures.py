@@ -18,6 +18,18 @@ def _class_means(values: np.ndarray) -> np.ndarray:
     return np.where(means < 0, np.nan, means)
 
 
+def coco_index(boxes: list[dict], categories: Sequence[int], photos: Sequence[int]) -> COCO:
+    index = COCO()
+    index.dataset = dict(
+        images=[dict(id=number) for number in photos],
+        categories=[dict(id=number) for number in categories],
+        annotations=[dict(box, id=number) for number, box in enumerate(boxes, start=1)],
+    )
+    with contextlib.redirect_stdout(io.StringIO()):
+        index.createIndex()
+    return index
+
+
 def coco_figures(
     truth: COCO,
     detections: list[dict],

@@ -37,15 +37,15 @@ class SplitCocoMetric(CocoMetric):
     def compute_metrics(self, results: list) -> dict[str, float]:
         split = report_split(self.dataset_meta, self.split)
         categories = list(self._coco_api.cats.values())
-        places = require_names(split.classes, [c['name'] for c in categories], self.ann_file)
-        self.cat_ids = [categories[found[0]]['id'] for found in places]
+        indices = require_names(split.classes, [c['name'] for c in categories], self.ann_file)
+        self.cat_ids = [categories[found[0]]['id'] for found in indices]
         predictions = [prediction for _, prediction in results]
         photos = [prediction['img_id'] for prediction in predictions]
         if not set(photos) <= set(self._coco_api.imgs):
             raise AnyShotError(
                 f"{self.ann_file} lacks some test photos. Use the test data's ann_file."
             )
-        figures = {}
+        figures: dict[str, Any] = {}
         with tempfile.TemporaryDirectory() as scratch:
             files = self.results2json(predictions, self.outfile_prefix or f'{scratch}/results')
             if self.format_only:

@@ -18,8 +18,8 @@ def report_split(dataset_meta: dict, split: SplitSpec | None = None) -> ClassSpl
         )
     labelled = ClassSplit.of(labels)
     novel = ClassSplit.of(split or labelled).novel
-    places = sorted(found[0] for found in require_names(novel, labelled.classes, 'The test data'))
-    return ClassSplit(labelled.classes, tuple(labelled.classes[place] for place in places))
+    indices = sorted(found[0] for found in require_names(novel, labelled.classes, 'The test data'))
+    return ClassSplit(labelled.classes, tuple(labelled.classes[index] for index in indices))
 
 
 def grouped(

@@ -54,12 +54,12 @@ class SplitVOCMetric(VOCMetric):
         split = report_split(self.dataset_meta, self.split)
         truths, detections = zip(*results, strict=True)
         # A stock dataset may number its boxes in another order than the model.
-        places = require_names(split.classes, self.dataset_meta['classes'], 'The test data')
+        indices = require_names(split.classes, self.dataset_meta['classes'], 'The test data')
         relabel = np.full(len(self.dataset_meta['classes']), -1)
-        relabel[[found[0] for found in places]] = range(len(places))
+        relabel[[found[0] for found in indices]] = range(len(indices))
         relabelled = [
             {**t, **{k: relabel[t[k]] for k in ('labels', 'labels_ignore')}} for t in truths
         ]
         curves = voc07_curves(detections, relabelled, scale_ranges=list(_SIDES.values()))
-        ap = np.array([np.where(c['num_gts'] > 0, c['ap'], np.nan) for c in curves[: len(places)]])
+        ap = np.array([np.where(c['num_gts'] > 0, c['ap'], np.nan) for c in curves[: len(indices)]])
         return grouped(dict(zip(_SIDES, ap.T, strict=True)), split, per_class=('AP50',))

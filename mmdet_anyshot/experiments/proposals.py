@@ -91,7 +91,7 @@ def rpn_proposals(cfg: Config, checkpoint: str | Path) -> LearnedSource:
 
 
 def proposal_recall(
-    cfg: Config, checkpoint: str | Path, data: Config, *, most: int, least_size: float
+    cfg: Config, checkpoint: str | Path, data: Config, *, most: int, min_size: float
 ) -> dict[str, float]:
     """For each class of ``data`` that is no base class: the percentage covered at IoU 0.5."""
     model, dataset = load_model(cfg, checkpoint), data.test_dataloader.dataset
@@ -104,7 +104,7 @@ def proposal_recall(
             for item in record['instances']
             if item['bbox_label'] not in familiar
             and not item['ignore_flag']
-            and box_area(torch.tensor([item['bbox']])) >= least_size**2
+            and box_area(torch.tensor([item['bbox']])) >= min_size**2
         ]
         if objects:
             boxes = torch.tensor(propose(record['img_path'])[0][:most])

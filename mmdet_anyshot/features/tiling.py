@@ -24,14 +24,17 @@ def _starts(length: int, side: int) -> list[int]:
 
 @dataclass(frozen=True)
 class Tiling:
-    """Tiles of ``side`` pixels or, if ``relative``, that share of the root of the photo's area."""
+    """A tile's side is ``pixels`` if that is set, or else a ``share`` of the photo's.
 
-    side: float
-    relative: bool
+    A photo's side is the root of its area. Beside ``pixels``, ``share`` is that of a usual photo.
+    """
+
+    share: float
+    pixels: int | None = None
 
     def tiles(self, size: Size) -> list[View]:
-        """None, if the photo is hardly larger than one."""
-        area = self.side**2 * (math.prod(size) if self.relative else 1)
+        """There are none if the photo is hardly larger than one."""
+        area = self.pixels**2 if self.pixels else self.share**2 * math.prod(size)
         if math.prod(size) * (1 - _OVERLAP) ** 2 <= area:
             return []
         # In a strip they keep their area, and so their objects' size in tokens.

@@ -1,6 +1,7 @@
 """Parts of a photo, and the way back to its frame. A size is width and height, in pixels."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,10 @@ class View:
     def size(self) -> Size:
         left, top, right, bottom = self.window
         return right - left, bottom - top
+
+    def meets(self, box: Sequence[float]) -> bool:
+        left, top, right, bottom = self.window
+        return box[0] < right and box[1] < bottom and box[2] > left and box[3] > top
 
     def cut(self, image: Image.Image) -> Image.Image:
         """``image`` is the photo, decoded at any size."""

@@ -58,9 +58,11 @@ def write_report(cells: Sequence[dict], figures: Sequence[str], out_dir: Path) -
         ):
             means = [value.mean if value else np.nan for value in values.values()]
             margins = [value.margin or 0 if value else 0 for value in values.values()]
-            places = np.arange(len(values))
-            axes.errorbar(places + shift, means, margins, marker='o', capsize=3, label=literal(row))
-            axes.set_xticks(places, map(literal, values), rotation=15)
+            positions = np.arange(len(values))
+            axes.errorbar(
+                positions + shift, means, margins, marker='o', capsize=3, label=literal(row)
+            )
+            axes.set_xticks(positions, map(literal, values), rotation=15)
         axes.set(ylabel=literal(figure))
         axes.grid(axis='y', alpha=0.3)
         axes.legend(loc='center left', bbox_to_anchor=(1, 0.5), frameon=False)

@@ -44,7 +44,7 @@ def test_training_without_the_hook_says_so(maps_file, tmp_path):
 
 def test_proposals_cover_the_classes_without_boxes(maps_file, trained_maps):
     cfg = load_config(maps_file)
-    recall = proposal_recall(cfg, trained_maps.checkpoint, cfg, most=50, least_size=0)
+    recall = proposal_recall(cfg, trained_maps.checkpoint, cfg, most=50, min_size=0)
     assert set(recall) == {'star', 'kite'} and min(recall.values()) > 80
 
 
@@ -55,7 +55,7 @@ def test_the_stock_inferencer_runs_it(maps_file, trained_maps, scenes):
     assert inferencer(str(scenes / 'test/0001.png'))['predictions'][0]['scores'][0] > 0.3
 
 
-def test_a_least_score_drops_only_the_detections_below_it(trained_maps, scenes):
+def test_a_min_score_drops_only_the_detections_below_it(trained_maps, scenes):
     everything, likely = (Detector(trained_maps.checkpoint, least) for least in (0, 0.3))
     for photo in sorted((scenes / 'test').iterdir())[:8]:
         expected = [item for item in everything(photo).detections if item.score >= 0.3]

@@ -11,13 +11,20 @@ import cv2
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import NO_VALIDATION, SPLIT, changed_keys, edited_json, weights
+from helpers import (
+    NO_VALIDATION,
+    SPLIT,
+    changed_keys,
+    edited_json,
+    shorten_fits,
+    weights,
+    write_tags,
+)
 from matplotlib.cbook import get_sample_data
 from PIL import Image
 from pycocotools.coco import COCO
 
 from mmdet_anyshot.apis import anyshot, load_config, train
-from mmdet_anyshot.apis.anyshot import fit_stages
 from mmdet_anyshot.cli.command import main
 from mmdet_anyshot.compat.loop import ResumableIterLoop
 from mmdet_anyshot.engine.saved_model import SHIPPED_BASE
@@ -33,21 +40,14 @@ def run(*arguments):
 
 @pytest.fixture(scope='module')
 def steps():
-    return dict(min=60, per_photo=0, per_class=0)
+    return dict(min=60)
 
 
 @pytest.fixture(scope='module', autouse=True)
 def _short_fits(steps):
-    def shortened(path):
-        cfg = load_config(
-            path, {'test_pipeline.1.tokens': 100, 'default_hooks.checkpoint.interval': 5}
-        )
-        for stage in cfg.fit.stages.values():
-            stage.steps = steps
-        return cfg
-
+    options = {'test_pipeline.1.tokens': 100, 'default_hooks.checkpoint.interval': 5}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fit_stages, 'load_config', shortened)
+        shorten_fits(patch, steps, options)
         yield
 
 
@@ -60,16 +60,6 @@ def few_steps(steps, monkeypatch):
 def base(maps_file, tmp_path_factory):
     options = {'split': dict(SPLIT, novel=[]), 'train_cfg.max_iters': 100, **NO_VALIDATION}
     return train(load_config(maps_file, options, tmp_path_factory.mktemp('base'))).checkpoint.parent
-
-
-def write_tags(path, truth, names, only_tagged=False):
-    index, rows = COCO(truth), []
-    for photo in index.imgs.values():
-        shown = {index.cats[a['category_id']]['name'] for a in index.imgToAnns[photo['id']]}
-        if (tags := ';'.join(names[n] for n in sorted(shown) if n in names)) or not only_tagged:
-            rows.append(f'{photo["file_name"]},{tags}\n')
-    path.write_text('image,tags\n' + ''.join(rows))
-    return path
 
 
 @pytest.fixture(scope='module')
@@ -137,15 +127,39 @@ def test_one_class_in_every_photo_is_learned(stars, scenes, capsys):
     assert f'Mean AP50 {scores.ap50:.1f} on 20 photos' in capsys.readouterr().out
 
 
-def test_added_classes_leave_earlier_ones_as_they_were(stars, both, scenes):
-    def star_boxes(model):
-        photos = anyshot.detect(model, scenes / 'test').photos
-        return [(*d.box, d.score) for p in photos for d in p.detections if d.name == 'Star']
+def star_boxes(model, scenes):
+    photos = anyshot.detect(model, scenes / 'test').photos
+    return [(*d.box, d.score) for p in photos for d in p.detections if d.name == 'Star']
 
-    assert both.classes == ['Star', 'kite'] and star_boxes(stars)
-    np.testing.assert_allclose(star_boxes(both.model), star_boxes(stars), atol=0.02)
+
+def test_added_classes_leave_earlier_ones_as_they_were(stars, both, scenes):
+    earlier = star_boxes(stars, scenes)
+    assert both.classes == ['Star', 'kite'] and earlier
+    np.testing.assert_allclose(star_boxes(both.model, scenes), earlier, atol=0.02)
     scores = anyshot.evaluate(both.model, scenes / 'test', boxes=scenes / 'test.json')
     assert scores.classes['kite'].ap50 > 70 and both.findings[0].accuracy > 80
+
+
+def test_new_labels_improve_an_earlier_models_class_and_spare_the_others(both, scenes, tmp_path):
+    """The user now wants only the upper half of each kite."""
+
+    def upper_halves(content):
+        content['annotations'] = [a for a in content['annotations'] if a['category_id'] == 7]
+        for item in content['annotations']:
+            item['bbox'][3] *= 0.45
+
+    train, test = (
+        edited_json(scenes / f'{part}.json', tmp_path / f'{part}.json', upper_halves)
+        for part in ('train', 'test')
+    )
+    again = anyshot.fit(scenes / 'train', boxes=train, base=both.model, out=tmp_path / 'again')
+    before, after = (
+        anyshot.evaluate(m, scenes / 'test', boxes=test).ap50 for m in (both.model, again.model)
+    )
+    assert before < 30 and after > 70 and "'kite' already" in ' '.join(again.notes)
+    np.testing.assert_allclose(
+        star_boxes(again.model, scenes), star_boxes(both.model, scenes), atol=0.02
+    )
 
 
 def test_threads_that_share_a_detector_get_what_each_would_alone(both, scenes):

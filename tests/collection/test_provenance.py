@@ -182,7 +182,7 @@ def test_without_a_record_scores_show_a_guess(make):
 
 def test_the_oldest_guesses_make_room(make, monkeypatch):
     prelabel(dict(same=[CAT]), out='first')
-    monkeypatch.setattr(records, 'MOST_BYTES', 0)
+    monkeypatch.setattr(records, 'MAX_BYTES', 0)
     prelabel(dict(moved=[DOG]))
     make(files=as_coco(dict(same=[CAT], moved=[DOG])))
     assert box_counts(read_collection('photos', boxes='tool')) == dict(same=1)

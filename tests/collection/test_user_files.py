@@ -87,7 +87,7 @@ def test_a_bad_table_is_named_with_its_place(folder, tmp_path, table, message):
 
 
 def test_too_many_classes_are_refused(folder, tmp_path):
-    tags = ';'.join(f'c{n}' for n in range(label_module.MOST_CLASSES + 1))
+    tags = ';'.join(f'c{n}' for n in range(label_module.MAX_CLASSES + 1))
     with pytest.raises(AnyShotError, match='limit of 2000 classes'):
         read_collection(folder, written(tmp_path / 'tags.csv', f'image,tags\na.jpg,{tags}'))
 

@@ -10,15 +10,15 @@ from mmdet_anyshot.features.views import View
 
 
 def test_tiles_are_spread_evenly():
-    windows = [tile.window for tile in Tiling(100, relative=False).tiles((250, 100))]
+    windows = [tile.window for tile in Tiling(0.1, 100).tiles((250, 100))]
     assert windows == [(0, 0, 100, 100), (75, 0, 175, 100), (150, 0, 250, 100)]
-    assert Tiling(0.5, relative=True).tiles((400, 100))[0].window == (0, 0, 100, 100)
-    assert Tiling(100, relative=False).tiles((120, 110)) == []
+    assert Tiling(0.5).tiles((400, 100))[0].window == (0, 0, 100, 100)
+    assert Tiling(0.1, 100).tiles((120, 110)) == []
 
 
 @given(st.integers(30, 3000), st.integers(30, 3000), st.integers(150, 900), st.randoms())
 def test_a_small_object_is_whole_in_some_tile(width, height, side, rng):
-    if tiles := Tiling(side, relative=False).tiles((width, height)):
+    if tiles := Tiling(0.1, side).tiles((width, height)):
         reach = int(0.2 * min(tiles[0].size)) - 1
         left, top = rng.randint(0, width - reach), rng.randint(0, height - reach)
         margins = np.array([tile.window for tile in tiles]) - [left, top, left + reach, top + reach]
@@ -27,7 +27,7 @@ def test_a_small_object_is_whole_in_some_tile(width, height, side, rng):
 
 
 def test_each_object_gets_one_box_across_a_seam():
-    views = [View.whole((180, 100)), *Tiling(100, relative=False).tiles((180, 100))]
+    views = [View.whole((180, 100)), *Tiling(0.1, 100).tiles((180, 100))]
     small, in_both, large, at_the_rim = (
         [95, 10, 105, 20],
         [85, 30, 95, 40],

@@ -157,7 +157,7 @@ def test_a_resize_moves_tokens_maps_and_boxes_alike():
 @given(st.integers(1, 90), st.integers(1, 90), st.booleans(), st.random_module())
 def test_a_resize_never_grows_nor_vanishes_and_keeps_its_box(rows, columns, shrunk, _):
     focus = [columns / 3, rows / 5, columns / 2, rows / 2]
-    resize = TokenResize.random(rows, columns, shrunk, focus)
+    resize = TokenResize.random((rows, columns), 900, focus, shrunk)
     (height, width), (box,) = resize.size, resize.boxes(torch.tensor([focus]))
     assert 1 <= height <= rows and 1 <= width <= columns and height * width < 1000
     assert box.min() > -1e-4 and box[2] < width + 1e-4 and box[3] < height + 1e-4

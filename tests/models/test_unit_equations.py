@@ -156,9 +156,7 @@ def test_class_and_box_transfer(terms, logits, novel_offsets):
 def test_transfer_in_chunks_changes_nothing(monkeypatch):
     head, z, weak = bbox_head(), torch.randn(7, 1), torch.randn(7, 4)
     whole = head(z, weak)
-    monkeypatch.setattr(
-        'mmdet_anyshot.models.unit.transfer_bbox_head._MOST_SIMILARITIES_AT_ONCE', 4
-    )
+    monkeypatch.setattr('mmdet_anyshot.models.unit.transfer_bbox_head._MAX_SIMILARITIES_AT_ONCE', 4)
     torch.testing.assert_close(head(z, weak), whole)
 
 

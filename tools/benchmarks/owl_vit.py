@@ -20,7 +20,7 @@ _PLAIN_NAMES = {
     'pottedplant': 'potted plant',
     'tvmonitor': 'tv monitor',
 }
-_LEAST_SCORE, _NMS_IOU, _MOST_BOXES = 0.005, 0.5, 100
+_MIN_SCORE, _NMS_IOU, _MAX_BOXES = 0.005, 0.5, 100
 
 
 @torch.inference_mode()
@@ -39,10 +39,10 @@ def main(folder: str, out: str, device: str, dtype: str, *classes: str) -> None:
         tokens = grid.flatten(1, 2)
         scores = model.class_predictor(tokens, queries)[0][0].float().sigmoid()
         boxes = box_convert(model.box_predictor(tokens, grid)[0].float(), 'cxcywh', 'xyxy')
-        places, labels = (scores > _LEAST_SCORE).nonzero(as_tuple=True)
-        boxes = boxes[places].clamp(0, 1) * boxes.new_tensor(image.size * 2)
-        scores = scores[places, labels]
-        kept = batched_nms(boxes, scores, labels, _NMS_IOU)[:_MOST_BOXES]
+        indices, labels = (scores > _MIN_SCORE).nonzero(as_tuple=True)
+        boxes = boxes[indices].clamp(0, 1) * boxes.new_tensor(image.size * 2)
+        scores = scores[indices, labels]
+        kept = batched_nms(boxes, scores, labels, _NMS_IOU)[:_MAX_BOXES]
         found = box_convert(boxes[kept], 'xyxy', 'xywh'), scores[kept], labels[kept]
         images.append(dict(id=number, file_name=path.name, width=image.width, height=image.height))
         annotations += (

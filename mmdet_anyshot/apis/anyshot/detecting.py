@@ -61,10 +61,10 @@ def _tagged(
 ) -> dict[str, list[str]]:
     """For each listed photo, the model's names for its tags."""
     listed = read_collection(images, tags, class_folders=False)
-    places = require_names(listed.classes, result.classes, f'The model {model}')
+    indices = require_names(listed.classes, result.classes, f'The model {model}')
     result.problems, result.unlisted, result.notes = listed.problems, listed.unlisted, listed.notes
     return {
-        photo.name: [result.classes[places[c][0]] for c in (photo.tags == PRESENT).nonzero()[0]]
+        photo.name: [result.classes[indices[c][0]] for c in (photo.tags == PRESENT).nonzero()[0]]
         for photo in listed.photos
     }
 
@@ -98,7 +98,7 @@ def detect(
     inputs = [images, tags]
     output = LabelOutput(out, format, photos, inputs=inputs, overwrite=overwrite) if out else None
     folder = checked_output(draw, folder=True, overwrite=overwrite) if draw else None
-    detector = Detector(model, min_score, masks)
+    detector = Detector(model, min_score, masks, device)
     result = Detected(detector.classes)
     only = _tagged(images, tags, model, result) if tags else dict.fromkeys(photos)  # type: ignore[arg-type]
     pictures = dict(zip(photos, names_beside(list(photos), '.jpg'), strict=True))

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from mmdet_anyshot.apis.anyshot.detector import Detector
-from mmdet_anyshot.apis.anyshot.outputs import checked_output
+from mmdet_anyshot.apis.anyshot.outputs import checked_onnx_file
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import atomic_path
 from mmdet_anyshot.models.class_map.detector import ClassMapDetector
@@ -34,14 +34,14 @@ class _WholeDetector(nn.Module):
 
 def export(model: str | Path, *, out: str | Path, overwrite: bool = False) -> Path:
     """One ONNX file from pixels to boxes, with the class names and the input size as metadata."""
-    path, detector = checked_output(out, folder=False, overwrite=overwrite), Detector(model)
+    path, detector = checked_onnx_file(out, overwrite=overwrite), Detector(model, device='cpu')
     if not isinstance(detector.model, ClassMapDetector):
         raise AnyShotError(f'{model} is not a model of the class-map recipe, which alone exports.')
     patch = detector.model.stride
     example = torch.zeros(16 * patch, 20 * patch, 3, dtype=torch.uint8)
     with warnings.catch_warnings(action='ignore'):  # torchvision's, about its own internals
         program: Any = torch.onnx.export(
-            _WholeDetector(detector.model.cpu(), detector.labels).eval().requires_grad_(False),
+            _WholeDetector(detector.model, detector.labels).eval().requires_grad_(False),
             (example,),
             input_names=['photo'],
             output_names=['boxes', 'scores', 'labels'],
@@ -52,7 +52,10 @@ def export(model: str | Path, *, out: str | Path, overwrite: bool = False) -> Pa
         node.metadata_props.clear()  # stack traces, with the paths of this machine
     for output in program.model.graph.outputs:
         output.shape = type(output.shape)(['found', *output.shape[1:]])
-    facts = dict(classes=detector.classes, tokens=detector.description.tokens, patch_size=patch)
+    # The graph has no tiles, so it must see the whole photo as closely as they would.
+    share = (detector.description.tiling or {}).get('share', 1)
+    tokens = round(detector.description.tokens / share**2)
+    facts = dict(classes=detector.classes, tokens=tokens, patch_size=patch)
     program.model.metadata_props.update({key: json.dumps(fact) for key, fact in facts.items()})
     with atomic_path(path) as scratch:
         scratch.write_bytes(program.model_proto.SerializeToString())

@@ -3,23 +3,26 @@
 import multiprocessing
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from mmengine.config import Config
 
 from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.apis.anyshot.fit_classes import FitClasses
+from mmdet_anyshot.apis.anyshot.scale import choose_scale
 from mmdet_anyshot.apis.config import CONFIGS, copied, load_config
+from mmdet_anyshot.collection.collection import Collection
 from mmdet_anyshot.collection.labels import PRESENT
 from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto, write_records
-from mmdet_anyshot.engine.run_record import training_digest
+from mmdet_anyshot.engine.run_digest import training_digest
+from mmdet_anyshot.engine.saved_model import Description
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.models.class_map.detector import ClassMapDetector
 
 
-def fit_config(base: Detector | None) -> Config:
-    """With the networks and the photo size of ``base``."""
+def fit_config(base: Detector | None, collection: Collection, seed: int) -> Config:
+    """With the networks of ``base``, at the scale that the boxes need."""
     cfg = load_config(CONFIGS / '_base_' / 'fit.py')
     # No workers start, so the caller's own choice can stay.
     cfg.env_cfg.mp_cfg.mp_start_method = multiprocessing.get_start_method()
@@ -30,6 +33,12 @@ def fit_config(base: Detector | None) -> Config:
         cfg.model = dict(base.description.model, train_cfg=cfg.model.train_cfg)
         cfg.model.backbone.cache, cfg.test_pipeline = cache, base.description.pipeline
         cfg.tiling = base.description.tiling
+    cfg.randomness.seed = seed
+    if not (base and base.description.reported):  # an earlier fit's classes need their own scale
+        tokens, tiling = choose_scale(collection.photos, Description.of(cfg).tokens, cfg.fit.scale)
+        for step in (step for step in cfg.test_pipeline if 'tokens' in step):
+            step.tokens = tokens
+        cfg.tiling = tiling and asdict(tiling)
     return cfg
 
 
@@ -73,12 +82,18 @@ class FitStages:
             learning=labels,
             boxed=sorted(boxed),
             partly_boxed=self.partly_boxed,
-            train_cfg=settings.get('train_cfg', {}),
         )
         if not self.start:  # the tokens' statistics are then those of these very photos
             cfg.model.train_cfg.contrast = 0
+        cfg.merge_from_dict(dict(settings.get('options', {})))
         steps = settings.steps
-        counts = (steps.min, steps.per_photo * len(photos), steps.per_class * len(labels))
+        boxed_views = sum(len(photo.views) for photo in photos if photo.boxes)
+        counts = (
+            steps.min,
+            steps.per_photo * len(photos),
+            steps.per_class * len(labels),
+            min(steps.get('per_boxed', 0) * boxed_views, self.cfg.fit.max_steps_for_boxes),
+        )
         cfg.train_cfg.max_iters, cfg.load_from = round(max(counts)), start and str(start)
         # Named by all that it depends on: a second try resumes it, and changed labels do not.
         cfg.work_dir = str(self.folder / f'{name}_{training_digest(cfg)}')

@@ -15,7 +15,7 @@ from mmdet_anyshot.features.tiling import Tiling
 def choose_scale(
     photos: Sequence[LabelledPhoto], tokens: int, settings: ConfigDict
 ) -> tuple[int, Tiling | None]:
-    """The tokens of a view, and the tiles if one view is not enough. ``tokens`` is the least."""
+    """The tokens of a view, and the tiles if one view is not enough. ``tokens`` is the minimum."""
     sides = []  # of each box and of its photo, as roots of areas
     for photo in (photo for photo in photos if photo.boxes):
         with suppress(UnreadablePhoto):  # encoding reports it
@@ -35,5 +35,5 @@ def choose_scale(
     share = 2 ** (round(-2 * math.log2(views)) / 4)
     # From the air a thing keeps its size in pixels; in snapshots, its share of the frame.
     if np.log(pixels / frames).std() < np.log(pixels).std() - 0.01:
-        return tokens, Tiling(share, relative=True)
-    return tokens, Tiling(round(share * float(np.median(frames))), relative=False)
+        return tokens, Tiling(share)
+    return tokens, Tiling(share, round(share * float(np.median(frames))))

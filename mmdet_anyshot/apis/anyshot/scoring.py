@@ -14,7 +14,10 @@ from mmdet_anyshot.collection.detections import PhotoDetections
 from mmdet_anyshot.collection.drawings import find_originals
 from mmdet_anyshot.collection.labels import Box, Labels
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.evaluation.coco_figures import coco_figures, coco_index
 from mmdet_anyshot.evaluation.voc_metric import voc07_curves
+
+_COCO_FIGURES = ('AP', 'AP75', 'AP_s', 'AP_m', 'AP_l')
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,10 @@ class ClassScore:
 
 @dataclass(frozen=True)
 class Scores:
-    """``classes`` holds those of the model's that have boxes; ``unscored`` names all others."""
+    """``classes`` holds those of the model's that have boxes; ``unscored`` names all others.
+
+    ``coco`` holds COCO's AP, AP75, AP_s, AP_m and AP_l in percent, but for sizes that no box has.
+    """
 
     classes: dict[str, ClassScore]
     unscored: list[str]
@@ -37,6 +43,7 @@ class Scores:
     unlisted: list[str]
     problems: dict[str, str]
     notes: list[str]
+    coco: dict[str, float]
 
     @property
     def ap50(self) -> float:
@@ -64,7 +71,7 @@ def class_scores(
     relabel: dict[int, int],
     min_score: float = MIN_SCORE,
 ) -> dict[str, ClassScore]:
-    """The classes that have true boxes. ``relabel`` takes their labels to places in ``classes``."""
+    """The classes with true boxes. ``relabel`` takes their labels to those of ``classes``."""
     detections, truths = [], []
     for photo in photos:
         rows: dict[str, list] = {name: [] for name in classes}
@@ -83,6 +90,41 @@ def class_scores(
     }
 
 
+def _coco_box(photo: int, label: int, corners: Sequence[float], **more: float) -> dict:
+    left, top, right, bottom = corners
+    size = right - left, bottom - top
+    return (
+        dict(image_id=photo, category_id=label, bbox=[left, top, *size], area=size[0] * size[1])
+        | more
+    )
+
+
+def _coco_scores(
+    classes: Sequence[str],
+    photos: Sequence[PhotoDetections],
+    labels: Labels,
+    relabel: dict[int, int],
+) -> dict[str, float]:
+    """Means over the classes, with no cap on a photo's detections."""
+    truth, found, label_of = [], [], {name: label for label, name in enumerate(classes)}
+    for number, photo in enumerate(photos):
+        boxes = (box for box in labels.boxes[photo.photo] if box.label in relabel)
+        truth += [_coco_box(number, relabel[b.label], b.corners, iscrowd=b.ignored) for b in boxes]
+        found += [
+            _coco_box(number, label_of[d.name], d.box, score=d.score) for d in photo.detections
+        ]
+    numbers, categories = range(len(photos)), range(len(classes))
+    figures = coco_figures(
+        coco_index(truth, categories, numbers),
+        found,
+        categories,
+        numbers,
+        max_detections=len(found) + 100,
+    )
+    means = {name: np.ma.masked_invalid(figures[name]).mean() for name in _COCO_FIGURES}
+    return {name: 100 * float(mean) for name, mean in means.items() if mean is not np.ma.masked}
+
+
 def evaluate(
     model: str | Path,
     images: str | Path,
@@ -93,7 +135,7 @@ def evaluate(
     unlabelled: Unlabelled | None = None,
     device: str | None = None,
 ) -> Scores:
-    """VOC07's AP50 on the photos that ``boxes`` lists. Unedited guesses need ``checked``."""
+    """Scores on the photos that ``boxes`` lists. Unedited guesses need ``checked``."""
     photos, labels = find_originals(images), Labels()
     read_boxes(
         Path(boxes).expanduser(),
@@ -109,11 +151,11 @@ def evaluate(
             'and a score against them means nothing. Correct them; if you did check them all, add '
             '--checked.'
         )
-    detector = Detector(model, min_score=0)
-    places = find_names(detector.classes, labels.classes)
+    detector = Detector(model, min_score=0, device=device)
+    indices = find_names(detector.classes, labels.classes)
     if list(detector.known) == ['object']:  # a model that finds things without naming them
-        places = [list(range(len(labels.classes)))]
-    relabel = {place: label for label, found in enumerate(places) for place in found}
+        indices = [list(range(len(labels.classes)))]
+    relabel = {index: label for label, found in enumerate(indices) for index in found}
     if not any(
         box.label in relabel and not box.ignored for b in labels.boxes.values() for box in b
     ):
@@ -123,7 +165,7 @@ def evaluate(
         )
     listed = {name: path for name, path in photos.items() if name in labels.boxes}
     readable = readable_photos(listed, detector.pixels, labels.problems, 'Scoring')
-    found = (detector.on_image(image, name, size) for name, image, size in readable)
+    found = [detector.on_image(image, name, size) for name, image, size in readable]
     scores = class_scores(detector.classes, found, labels, relabel, min_score)
     unscored = [name for name in detector.classes if name not in scores]
     unscored += [name for label, name in enumerate(labels.classes) if label not in relabel]
@@ -131,4 +173,5 @@ def evaluate(
     silent = (name for name in unlisted if name not in labels.guessed)
     labels.note('Left out, as the boxes do not list them', silent)
     scored = len(listed.keys() - labels.problems)
-    return Scores(scores, unscored, scored, unlisted, labels.problems, labels.notes)
+    coco = _coco_scores(detector.classes, found, labels, relabel)
+    return Scores(scores, unscored, scored, unlisted, labels.problems, labels.notes, coco)

@@ -5,6 +5,7 @@ mistakes answer without loading PyTorch. So it imports nothing of mmdet_anyshot 
 """
 
 import argparse
+import atexit
 import gc
 import os
 import sys
@@ -100,16 +101,13 @@ def _parser() -> argparse.ArgumentParser:
 
 def _load_jobs() -> Callable[[str, dict[str, Any]], None]:
     """Importing is most of the time that one photo takes."""
-    # MMDetection would import scikit-learn for heads and trackers that no command here builds.
-    hidden = sys.modules.setdefault('sklearn', None) is None  # type: ignore[arg-type]
     gc.disable()
     try:
         from mmdet_anyshot.cli.anyshot import run
     finally:
-        if hidden:
-            del sys.modules['sklearn']
         gc.freeze()  # the modules stay to the end, so no collection need look at them
         gc.enable()
+        atexit.register(gc.unfreeze)  # or Triton's bindings would report them as leaks
     return run
 
 

@@ -63,9 +63,8 @@ class Criterion:
         drawn = torch.cat([one.boxes for one in shown])
         if len(drawn) and not any(one.label in mined for one in shown):
             shrunk = bool(self.cfg.shrunk_share) and random.random() < self.cfg.shrunk_share
-            resize = TokenResize.random(
-                len(tokens), tokens.shape[1], shrunk, random.choice(drawn.tolist())
-            )
+            size, focus = (len(tokens), tokens.shape[1]), random.choice(drawn.tolist())
+            resize = TokenResize.random(size, self.cfg.window_tokens, focus, shrunk)
             tokens, cues = resize.grid(tokens), resize.maps(cues)
             centres = token_centres(tokens)
             shown = [one.resized(resize, centres) for one in shown]
@@ -95,6 +94,8 @@ class Criterion:
             if cfg.spare_lookalikes is not None and len(one.boxes) and not one.exhaustive:
                 one.spare_lookalikes(tokens[:, :, -1].flatten(0, 1), cfg.spare_lookalikes)
         unboxed = {one.label for one in targets if not one.exhaustive} - set(self.boxed)
+        if self._has_begun(cfg.mine_boxed_from):
+            unboxed |= {one.label for one in targets if not one.exhaustive and not len(one.boxes)}
         mined = unboxed if self._has_begun(cfg.mine_from) else set()
         shown = [one for one in targets if len(one.boxes) or one.label in mined]
         shown = random.sample(shown, min(len(shown), cfg.classes_per_photo))

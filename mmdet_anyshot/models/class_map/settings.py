@@ -11,7 +11,6 @@ PSEUDO_LABEL_MAP_WEIGHT = 0.5
 HARD_NEGATIVE_LOGIT = -2.0  # an absent class with this logit shows the box head what to reject
 QUALITY_IOUS = (0.2, 0.8)  # the IoUs whose target quality is 0, and 1
 SMALL_BOX_PRIORITY = 0.15  # a power of the area; where boxes overlap, tokens serve the smaller
-MAX_WINDOW_TOKENS = 900  # attention grows with their square, so larger grids train in windows
 MIN_VISIBLE = 0.7  # of a box in a window, for it to count as an object there
 RESIZE_ZOOMS, RESIZE_LOG_STRETCH, RESIZE_MIN_SIDE = (0.45, 0.9), 0.4, 4
 
@@ -32,8 +31,9 @@ class TrainSettings:
 
     Attributes:
         mine_from: From then on, the best boxes of tagged classes teach their maps.
+        mine_boxed_from: From then on, so do those of classes with boxes, in their unboxed photos.
         self_train_from: From then on, they teach the box head too.
-        warm_steps: Neither starts before this step. A young head boxes parts, and mining would
+        warm_steps: None starts before this step. A young head boxes parts, and mining would
             shrink the maps onto them.
         mined_share: A mined box scores at least this share of the best in its photo.
         contrast: The weight of ``ClassMapHead.contrast_loss``.
@@ -42,10 +42,12 @@ class TrainSettings:
         spare_lookalikes: In a partly boxed photo, tokens this similar to a box's are no background.
             Ten boxed cells would otherwise be learned apart from the thousands like them.
         shrunk_share: How often the box head sees drawn boxes in a random ``TokenResize``.
+        window_tokens: The box head trains on windows of this size, as its cost is their square.
         classes_per_photo: How many of a photo's classes the box head runs on in a step.
     """
 
     mine_from: float = 0.3
+    mine_boxed_from: float = 1.0
     self_train_from: float = 0.7
     warm_steps: int = 750
     mined_share: float = 0.6
@@ -53,4 +55,5 @@ class TrainSettings:
     centre_prior: float = 0.0
     spare_lookalikes: float | None = None
     shrunk_share: float = 0.0
+    window_tokens: int = 900
     classes_per_photo: int = 2

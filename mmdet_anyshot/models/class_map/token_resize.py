@@ -24,12 +24,15 @@ class TokenResize:
     mirrored: bool
 
     @classmethod
-    def random(cls, rows: int, columns: int, shrunk: bool, focus: list[float]) -> TokenResize:
-        """A window that holds the box ``focus``, and is no dearer for the head than a usual photo.
+    def random(
+        cls, source: tuple[int, int], tokens: int, focus: list[float], shrunk: bool
+    ) -> TokenResize:
+        """A window of about so many ``tokens``, or more to hold the box ``focus``.
 
         If ``shrunk``, it gets smaller and stretched: base classes have few small or thin objects.
         """
-        share = min(1, math.sqrt(settings.MAX_WINDOW_TOKENS / (rows * columns)))
+        rows, columns = source
+        share = min(1, math.sqrt(tokens / (rows * columns)))
         (left, right), (top, bottom) = (
             _span(side, round(side * share), *focus[axis::2])
             for axis, side in enumerate((columns, rows))
@@ -43,7 +46,7 @@ class TokenResize:
                 for side, factor in ((height, zoom * stretch), (width, zoom / stretch))
             )
         mirrored = shrunk and random.random() < 0.5
-        return cls((rows, columns), (left, top, right, bottom), (height, width), mirrored)
+        return cls(source, (left, top, right, bottom), (height, width), mirrored)
 
     def grid(self, values: Tensor) -> Tensor:
         """(H, W, ...) -> (h, w, ...)."""

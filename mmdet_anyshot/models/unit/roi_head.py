@@ -151,12 +151,15 @@ class UniTRoIHead(StandardRoIHead):
         scores = decoded.scores * proposals.scores[:, None] ** cfg.get('quality_power', 0)
         boxes = decoded.bboxes.reshape(-1, classes, 4).flatten(1)
         if len(boxes):
-            kept, labels, places = multiclass_nms(
+            kept, labels, indices = multiclass_nms(
                 boxes, scores, cfg.score_thr, cfg.nms, cfg.max_per_img, return_inds=True
             )
         else:  # the stock function cannot reshape nothing
-            kept, labels, places = boxes.new_zeros(0, 5), *torch.zeros(2, 0).long().to(boxes.device)
-        borrowed = self.bbox_head.borrowed(weak_logits[places // classes], labels)
+            kept, labels, indices = (
+                boxes.new_zeros(0, 5),
+                *torch.zeros(2, 0).long().to(boxes.device),
+            )
+        borrowed = self.bbox_head.borrowed(weak_logits[indices // classes], labels)
         found = InstanceData(
             bboxes=kept[:, :4], scores=kept[:, 4], labels=labels, borrowed=borrowed
         )

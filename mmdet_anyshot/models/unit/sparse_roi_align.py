@@ -1,5 +1,7 @@
 """RoIAlign as a sparse matrix, so that some of its bins can be had without the others.
 
+It equals stock RoIAlign, but skips the bins that go unread where a strided convolution follows.
+
 Shapes: P RoIs, K bins a side, B photos of H x W cells, D channels.
 """
 

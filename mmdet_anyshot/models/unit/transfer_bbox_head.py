@@ -21,7 +21,7 @@ from mmdet_anyshot.models.ops.predictors import zero_linear
 from mmdet_anyshot.models.unit.similarity import visual_similarity
 
 TERMS = ('residual', 'class_transfer', 'box_transfer')
-_MOST_SIMILARITIES_AT_ONCE = 2**24
+_MAX_SIMILARITIES_AT_ONCE = 2**24
 
 
 @MODELS.register_module()
@@ -123,7 +123,7 @@ class SimilarityTransferBBoxHead(BBoxHead):
         """S(z) times (M, B, k) gives (M, N, k); in chunks, as S itself is (M, N, B)."""
         lingual = self.lingual_similarity()[self.classes.novel_labels]
         visual = visual_similarity(weak_logits, self.classes.base_labels)[:, None]
-        step = max(1, _MOST_SIMILARITIES_AT_ONCE // max(lingual.numel(), 1))
+        step = max(1, _MAX_SIMILARITIES_AT_ONCE // max(lingual.numel(), 1))
         chunks = zip(visual.split(step), base_outputs.split(step), strict=True)
         return torch.cat([self.similarity(lingual, seen) @ outputs for seen, outputs in chunks])
 
