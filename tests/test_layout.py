@@ -4,6 +4,7 @@ from helpers import ROOT
 
 LEVELS = (
     ('cli',),
+    ('review',),
     ('experiments',),
     ('apis',),
     ('visualization', 'evaluation', 'engine'),

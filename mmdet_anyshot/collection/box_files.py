@@ -3,6 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import cycle
+from operator import mul
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, get_args
 
@@ -89,7 +91,9 @@ def _in_pixels(
         if left == right or top == bottom:
             skipped.append(shape.place)
         else:
-            shapes.append(shape._replace(corners=(left, top, right, bottom)))
+            units = cycle(size if listing.rounding else (1, 1))
+            outlines = tuple(tuple(map(mul, outline, units)) for outline in shape.outlines)
+            shapes.append(shape._replace(corners=(left, top, right, bottom), outlines=outlines))
     return shapes
 
 
@@ -150,6 +154,7 @@ def _keep(
                     shape.corners,
                     shape.ignored,
                     i in guessed,
+                    shape.outlines,
                 )
                 for i, shape in enumerate(listing.shapes)
             )

@@ -31,7 +31,8 @@ def _shape(item: dict, name: str, place: str, signed: bool) -> Shape:
             score = None  # resized since we scored it
     else:
         corners = hull([float(at) for outline in item['segmentation'] for at in outline])
-    return Shape(name, corners, place, is_set(item.get('iscrowd')), score)
+    ignored = is_set(item.get('iscrowd'))
+    return Shape(name, corners, place, ignored, score, provenance=item.get('provenance'))
 
 
 def read_coco(path: Path, content: Any) -> list[Listing]:
@@ -47,6 +48,7 @@ def read_coco(path: Path, content: Any) -> list[Listing]:
                 path,
                 size=stated_size(item.get('width'), item.get('height')),
                 signed=signed,
+                reviewed=item.get('reviewed'),
             )
             for item in content['images']
         }

@@ -18,12 +18,16 @@ from mmdet_anyshot.errors import AnyShotError
 
 @dataclass
 class LabelledPhoto:
-    """``tags`` holds PRESENT, ABSENT or UNKNOWN for each class of the collection."""
+    """``tags`` holds PRESENT, ABSENT or UNKNOWN for each class of the collection.
+
+    ``complete`` says whether every object has its box, where a person has said so.
+    """
 
     name: str
     path: Path
     tags: np.ndarray
     boxes: list[Box]
+    complete: bool | None = None
 
 
 @dataclass

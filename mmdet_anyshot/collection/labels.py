@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mmdet_anyshot.classes.names import name_key, quoted
+from mmdet_anyshot.collection.listings import Outlines
 from mmdet_anyshot.errors import AnyShotError
 
 PRESENT, ABSENT, UNKNOWN = 1, 0, -1  # what a tag says of a class
@@ -27,6 +28,7 @@ class Box(NamedTuple):
     corners: tuple[float, float, float, float]
     ignored: bool = False  # difficult, or a crowd
     model_labelled: bool = False  # still as a model put it, in a photo that a person checked
+    outlines: Outlines = ()
 
 
 @dataclass

@@ -12,6 +12,7 @@ import yaml
 from mmdet_anyshot.errors import AnyShotError
 
 type Corners = tuple[float, float, float, float]  # left, top, right, bottom
+type Outlines = tuple[tuple[float, ...], ...]  # x, y, x, y... around each part of an object
 
 
 class Shape(NamedTuple):
@@ -20,6 +21,8 @@ class Shape(NamedTuple):
     place: str
     ignored: bool = False  # difficult, or a crowd
     score: float | None = None
+    outlines: Outlines = ()  # in the units of the corners
+    provenance: str | None = None  # as a file of ours states it
 
 
 @dataclass
@@ -32,6 +35,7 @@ class Listing:
         size: The photo's size as the file states it, with zeros if it does not.
         rounding: If the corners are shares of the photo, how far their few decimals may be off.
         signed: Whether the file says that ``detect`` wrote it.
+        reviewed: What the review page keeps in the photo's entry.
     """
 
     listed: str
@@ -42,6 +46,7 @@ class Listing:
     signed: bool = False
     stated_name: str = ''
     stated_folder: str = ''
+    reviewed: dict | None = None
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import jinja2
 from PIL import Image
@@ -30,6 +31,10 @@ class ClassFindings:
     name: str
     photos: int
     boxes: int
+    verdict: Literal['good', 'weak', 'unchecked'] = 'unchecked'
+    advice: str = ''
+    ap50: float | None = None
+    interval: tuple[float, float] | None = None
     held_with: int = 0
     held_without: int = 0
     accuracy: float | None = None

@@ -17,7 +17,7 @@ from mmdet_anyshot.collection.drawings import find_originals, is_unchanged_drawi
 from mmdet_anyshot.collection.labels import PRESENT
 from mmdet_anyshot.collection.photos import UnreadablePhoto, read_photo
 from mmdet_anyshot.collection.videos import VIDEO_SUFFIXES, Video
-from mmdet_anyshot.engine.hooks import progress
+from mmdet_anyshot.engine.progress import progress
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.visualization.drawing import drawn
 

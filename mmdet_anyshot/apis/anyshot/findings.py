@@ -10,7 +10,7 @@ from mmengine.structures import InstanceData
 from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.collection.labels import ABSENT, PRESENT, UNKNOWN
 from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto
-from mmdet_anyshot.engine.hooks import progress
+from mmdet_anyshot.engine.progress import progress
 from mmdet_anyshot.features.tiling import merged
 from mmdet_anyshot.visualization.fit_report import ClassFindings, Picture
 
