@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from terminaltables import AsciiTable
+from tqdm import tqdm
 
 from mmdet_anyshot.apis import anyshot
 from mmdet_anyshot.apis.fetching import fetch
@@ -35,21 +36,23 @@ def _fit(**arguments: Any) -> None:
     _finish(fitted.problems)
 
 
+def _print_detections(photo: anyshot.Result) -> None:
+    write = tqdm.write if sys.stdout.isatty() else print  # above the bar, and not through it
+    for found in photo.detections:
+        corners = ' '.join(f'{corner:.0f}' for corner in found.box)
+        write(f'{photo.photo}\t{found.name}\t{found.score:.2f}\t{corners}')
+    sys.stdout.flush()
+
+
 def _detect(**arguments: Any) -> None:
-    result = anyshot.detect(**arguments)
-    for photo in () if 'out' in arguments else result.photos:
-        for found in photo.detections:
-            corners = ' '.join(f'{corner:.0f}' for corner in found.box)
-            print(f'{photo.photo}\t{found.name}\t{found.score:.2f}\t{corners}')
-    count = sum(len(photo.detections) for photo in result.photos)
-    summary = [f'Found {count} objects in {len(result.photos)} photos.']
-    summary += [f'Wrote {arguments[place]}.' for place in ('out', 'draw') if place in arguments]
-    print(
-        *result.notes,
-        ' '.join(summary),
-        sep='\n',
-        file=sys.stdout if 'out' in arguments else sys.stderr,
-    )
+    prints = not arguments.keys() & {'out', 'csv', 'counts'}
+    result = anyshot.detect(**arguments, each=_print_detections if prints else None)
+    if result.rank:
+        return
+    summary = [f'Found {result.counts.total()} objects in {len(result.photos)} photos.']
+    places = ('out', 'csv', 'counts', 'draw', 'crops')
+    summary += [f'Wrote {arguments[place]}.' for place in places if place in arguments]
+    print(*result.notes, ' '.join(summary), sep='\n', file=sys.stderr if prints else sys.stdout)
     _finish(result.problems)
 
 

@@ -1,13 +1,17 @@
 """COCO JSON: one file for all photos."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
+
+from pycocotools import mask as coco_mask
 
 from mmdet_anyshot.collection.detections import SIGNATURE, Detection, PhotoDetections
 from mmdet_anyshot.collection.listings import (
     Listing,
+    Outlines,
     Shape,
     hull,
     is_set,
@@ -16,23 +20,41 @@ from mmdet_anyshot.collection.listings import (
     stated_size,
     turned,
 )
+from mmdet_anyshot.collection.outlines import from_mask, from_polygons
 from mmdet_anyshot.errors import AnyShotError
+
+_MAX_MASK = 200_000_000  # pixels, more than any photo that can be read
+
+
+def _outlines(segmentation: Any) -> Outlines:
+    if not isinstance(segmentation, dict):
+        is_nested = isinstance(segmentation[0], list)
+        return from_polygons(segmentation if is_nested else [segmentation])
+    height, width = map(int, segmentation['size'])
+    if not 0 < height * width <= _MAX_MASK:
+        raise ValueError(f'a mask of {width} x {height} pixels')
+    if isinstance(counts := segmentation['counts'], list):
+        if sum(counts) != height * width or min(counts) < 0:
+            raise ValueError('the runs of its mask do not fill its size')
+        segmentation = coco_mask.frPyObjects(segmentation, height, width)
+    return from_mask(coco_mask.decode(segmentation))
 
 
 def _shape(item: dict, name: str, place: str, signed: bool) -> Shape:
     attributes = item['attributes'] if isinstance(item.get('attributes'), dict) else {}
     score = model_score(item.get('score', attributes.get('score')))
-    if item.get('bbox') or not item.get('segmentation'):
+    ignored, segmentation = is_set(item.get('iscrowd')), item.get('segmentation')
+    outlines = _outlines(segmentation) if segmentation else ()
+    if item.get('bbox') or not segmentation:
         x, y, width, height = map(float, item['bbox'])
         # CVAT gives a rotated box as it was before it was turned.
         corners = turned(hull((x, y, x + width, y + height)), float(attributes.get('rotation', 0)))
         stale = abs(float(item.get('area') or width * height) - width * height) > width + height + 1
-        if signed and stale and not item.get('segmentation'):
+        if signed and stale and not segmentation:
             score = None  # resized since we scored it
     else:
-        corners = hull([float(at) for outline in item['segmentation'] for at in outline])
-    ignored = is_set(item.get('iscrowd'))
-    return Shape(name, corners, place, ignored, score, provenance=item.get('provenance'))
+        corners = hull([float(at) for outline in outlines or segmentation for at in outline])
+    return Shape(name, corners, place, ignored, score, outlines, item.get('provenance'))
 
 
 def read_coco(path: Path, content: Any) -> list[Listing]:
@@ -66,42 +88,49 @@ def read_coco(path: Path, content: Any) -> list[Listing]:
     return list(listings.values())
 
 
-def _content(classes: Sequence[str], photos: Sequence[PhotoDetections]) -> dict:
-    ids = {name: number for number, name in enumerate(classes, start=1)}
-    images: list[dict] = []
-    annotations: list[dict] = []
-    for number, photo in enumerate(photos, start=1):
-        images.append(
-            dict(id=number, file_name=photo.photo, width=photo.width, height=photo.height)
-        )
-        for found in photo.detections:
-            left, top, right, bottom = found.box
-            size = [round(right - left, 2), round(bottom - top, 2)]
-            annotations.append(
-                dict(
-                    id=len(annotations) + 1,
-                    image_id=number,
-                    category_id=ids[found.name],
-                    bbox=[left, top, *size],
-                    area=round(size[0] * size[1], 2),
-                    segmentation=found.outlines,
-                    iscrowd=0,
-                    score=found.score,
-                )
-            )
+def _annotation(found: Detection, number: int, photo: int, category: int) -> dict:
+    left, top, right, bottom = found.box
+    size = [round(right - left, 2), round(bottom - top, 2)]
     return dict(
-        info=dict(description=SIGNATURE),
-        licenses=[],
-        images=images,
-        categories=[dict(id=number, name=name, supercategory='') for name, number in ids.items()],
-        annotations=annotations,
+        id=number,
+        image_id=photo,
+        category_id=category,
+        bbox=[left, top, *size],
+        area=round(size[0] * size[1], 2),
+        segmentation=found.outlines,
+        iscrowd=0,
+        score=found.score,
     )
 
 
+def _items(groups: Iterable[list[dict]]) -> Iterator[str]:
+    """The inside of one JSON list."""
+    for number, group in enumerate(filter(None, groups)):
+        yield ', ' * bool(number) + json.dumps(group)[1:-1]
+
+
+def coco_pieces(
+    classes: Sequence[str], photos: Sequence[PhotoDetections], recorded: bool = True
+) -> Iterator[str]:
+    """The file's text, a photo at a time."""
+    ids, numbers = {name: number for number, name in enumerate(classes, start=1)}, count(1)
+    info = dict(description=SIGNATURE) | (dict(contributor='anyshot detect') if recorded else {})
+    yield f'{{"info": {json.dumps(info)}, "licenses": [], "images": ['
+    yield from _items(
+        [dict(id=number, file_name=photo.photo, width=photo.width, height=photo.height)]
+        for number, photo in enumerate(photos, start=1)
+    )
+    categories = [dict(id=number, name=name, supercategory='') for name, number in ids.items()]
+    yield f'], "categories": {json.dumps(categories)}, "annotations": ['
+    yield from _items(
+        [_annotation(found, next(numbers), number, ids[found.name]) for found in photo.detections]
+        for number, photo in enumerate(photos, start=1)
+    )
+    yield ']}'
+
+
 def coco_text(classes: Sequence[str], photos: Sequence[PhotoDetections]) -> str:
-    content = _content(classes, photos)
-    content['info']['contributor'] = 'anyshot detect'  # tells it from what had no record
-    return json.dumps(content)
+    return ''.join(coco_pieces(classes, photos))
 
 
 def is_unrecorded_coco(path: Path) -> bool:
@@ -120,4 +149,4 @@ def is_unrecorded_coco(path: Path) -> bool:
             photos[item['image_id'] - 1].detections.append(found)
     except ValueError, LookupError, TypeError:
         return False
-    return text == json.dumps(_content(classes, photos))
+    return text == ''.join(coco_pieces(classes, photos, recorded=False))

@@ -1,8 +1,9 @@
 """What a model found in a photo."""
 
+import json
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 SIGNATURE = 'Model-labelled by mmdet_anyshot'
@@ -28,10 +29,25 @@ class PhotoDetections:
     detections: list[Detection]
 
 
-def names_beside(photos: Sequence[str], suffix: str) -> Iterator[str]:
-    """A name for each photo. Where ``a.jpg`` and ``a.png`` would share one, they stay whole."""
-    stems = [os.path.splitext(photo)[0] for photo in photos]
-    uses = Counter(stem.casefold() for stem in stems)
-    for photo, stem in zip(photos, stems, strict=True):
-        is_free = uses[stem.casefold()] == 1 and os.path.basename(stem).casefold() != 'classes'
-        yield (stem if is_free else photo) + suffix
+def to_json(photo: PhotoDetections) -> bytes:
+    rows = [(found.name, found.score, found.box, found.outlines) for found in photo.detections]
+    return json.dumps([photo.photo, photo.width, photo.height, rows]).encode()
+
+
+def from_json(content: bytes) -> PhotoDetections:
+    photo, width, height, rows = json.loads(content)
+    found = [Detection(name, score, tuple(box), outlines) for name, score, box, outlines in rows]
+    return PhotoDetections(photo, width, height, found)
+
+
+class Stems:
+    """Names for the files that go with photos. Where ``a.jpg`` and ``a.png`` would share one, they
+    stay whole."""
+
+    def __init__(self, photos: Collection[str]) -> None:
+        uses = Counter(os.path.splitext(photo)[0].casefold() for photo in photos)
+        self._shared = {stem for stem, count in uses.items() if count > 1}
+
+    def __call__(self, photo: str) -> str:
+        key = (stem := os.path.splitext(photo)[0]).casefold()
+        return photo if key in self._shared or os.path.basename(key) == 'classes' else stem

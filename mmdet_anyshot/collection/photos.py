@@ -1,11 +1,13 @@
 """Photos as cameras save them. Sizes and boxes always refer to the photo as displayed."""
 
+import io
 import math
 import os
 import struct
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -73,14 +75,35 @@ def find_photos(place: str | Path) -> dict[str, Path]:
     raise AnyShotError(f'{place} holds no photos. Give a folder of JPEG, PNG, WebP or HEIC files.')
 
 
+class _Quiet:
+    """Hides Pillow's warnings. ``catch_warnings`` is global, so threads must share one."""
+
+    def __init__(self) -> None:
+        self._lock, self._readers, self._filters = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._readers += 1
+            if self._readers == 1:
+                self._filters.enter_context(warnings.catch_warnings())
+                warnings.simplefilter('ignore', Image.DecompressionBombWarning)
+                warnings.filterwarnings('ignore', module='PIL.TiffImagePlugin')  # about odd EXIF
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._readers -= 1
+            if not self._readers:
+                self._filters.close()
+
+
+_QUIET = _Quiet()
+
+
 @contextmanager
-def _reading(path: str | Path) -> Iterator[BinaryIO]:
+def _decoding(path: object) -> Iterator[None]:
     try:
-        # Given a path, Pillow maps a plain TIFF into memory and scrambles it if it is rotated.
-        with open(path, 'rb') as file, warnings.catch_warnings():
-            warnings.simplefilter('ignore', Image.DecompressionBombWarning)
-            warnings.filterwarnings('ignore', module='PIL.TiffImagePlugin')  # about odd EXIF
-            yield file
+        with _QUIET:
+            yield
     except Image.DecompressionBombError as error:
         raise UnreadablePhoto(f'{path}: {error} Shrink it or cut it into tiles.') from error
     except (OSError, EOFError, RuntimeError, *_MALFORMED) as error:
@@ -90,8 +113,19 @@ def _reading(path: str | Path) -> Iterator[BinaryIO]:
         ) from error
 
 
+@contextmanager
+def _reading(photo: str | Path | bytes) -> Iterator[BinaryIO]:
+    if isinstance(photo, bytes):
+        with _decoding(f'The content of {len(photo)} bytes'):
+            yield io.BytesIO(photo)
+    else:
+        # Given a path, Pillow maps a plain TIFF into memory and scrambles it if it is rotated.
+        with _decoding(photo), open(photo, 'rb') as file:
+            yield file
+
+
 def _open_unless_raw(file: BinaryIO) -> Image.Image | None:
-    if Path(file.name).suffix.lower() in RAW_SUFFIXES:
+    if Path(getattr(file, 'name', '')).suffix.lower() in RAW_SUFFIXES:
         return None
     image = Image.open(file)
     return None if is_raw_preview(image) else image
@@ -147,12 +181,20 @@ def _decode(image: Image.Image, min_pixels: int | None) -> tuple[Image.Image, tu
     return photo, size
 
 
+def reduced(photo: Image.Image, min_pixels: int | None) -> Image.Image:
+    factor = math.isqrt(math.prod(photo.size) // min_pixels) if min_pixels else 0
+    return photo.reduce(factor) if factor > 1 else photo
+
+
 def read_photo(
-    path: str | Path, min_pixels: int | None = None
+    source: str | Path | bytes | Image.Image, min_pixels: int | None = None
 ) -> tuple[Image.Image, tuple[int, int]]:
     """The photo in RGB, and its full size. It comes only as finely as is asked for."""
-    with _reading(path) as file:
-        image = _open_unless_raw(file)
-        photo, size = develop(file, min_pixels) if image is None else _decode(image, min_pixels)
-    factor = math.isqrt(math.prod(photo.size) // min_pixels) if min_pixels else 0
-    return photo.reduce(max(factor, 1)), size
+    if isinstance(source, Image.Image):
+        with _decoding('The image'):
+            photo, size = _decode(source, None)  # a draft would shrink the caller's own image
+    else:
+        with _reading(source) as file:
+            image = _open_unless_raw(file)
+            photo, size = develop(file, min_pixels) if image is None else _decode(image, min_pixels)
+    return reduced(photo, min_pixels), size

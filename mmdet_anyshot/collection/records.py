@@ -22,6 +22,7 @@ from mmdet_anyshot.errors import AnyShotError
 
 RECORD = '.anyshot-record'
 MAX_BYTES = 500_000_000  # of the user's record; past it the oldest guesses go
+_DIGEST = 24  # characters
 _SAMPLE = 16_384  # bytes
 _MAX_RELATIVES = 16
 _TABLES = """
@@ -39,7 +40,13 @@ class Guess(NamedTuple):
 
 
 def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:24]
+    return hashlib.sha256(content).hexdigest()[:_DIGEST]
+
+
+def file_digest(path: Path) -> str:
+    """The ``digest`` of a file that may not fit in memory."""
+    with path.open('rb') as file:
+        return hashlib.file_digest(file, 'sha256').hexdigest()[:_DIGEST]
 
 
 def users_record() -> Path:
@@ -47,7 +54,7 @@ def users_record() -> Path:
     return Path(folder, 'guesses.sqlite').expanduser()
 
 
-def _content_key(photo: Path) -> str:
+def content_key(photo: Path) -> str:
     """Three samples tell photos apart, and spare reading gigabytes."""
     with photo.open('rb') as file:
         size = file.seek(0, os.SEEK_END)
@@ -56,6 +63,11 @@ def _content_key(photo: Path) -> str:
             file.seek(start)
             samples.append(file.read(_SAMPLE))
     return digest(b''.join(samples))
+
+
+def _key_if_there(photo: Path | None) -> str:
+    """A photo may be moved away during a long run."""
+    return content_key(photo) if photo and photo.is_file() else ''
 
 
 def _name_key(photo: str, size: Sequence[int]) -> str:
@@ -78,14 +90,38 @@ def _usable(record: Path) -> Iterator[None]:
         ) from error
 
 
-class Run:
-    """The guesses of one ``detect``. ``paths`` has the photos that are files."""
+@contextmanager
+def _changing(record: Path) -> Iterator[sqlite3.Connection]:
+    record.parent.mkdir(parents=True, exist_ok=True)
+    with _usable(record), closing(sqlite3.connect(record, timeout=60)) as database:
+        database.executescript(f'BEGIN IMMEDIATE; {_TABLES}')
+        with database:
+            yield database
 
-    def __init__(self, photos: Sequence[PhotoDetections], paths: Mapping[str, Path]) -> None:
+
+@contextmanager
+def recording(folder: Path, digests: Mapping[Path, str], run: str) -> Iterator[None]:
+    """Both old and new contents are ours until the block ends, so it can be interrupted."""
+    rows = [(_file_key(path, folder), content) for path, content in digests.items()]
+    with _changing(folder / RECORD) as database:
+        database.executemany('REPLACE INTO files VALUES (?, ?, ?)', ((*row, run) for row in rows))
+    yield
+    with _changing(folder / RECORD) as database:
+        database.executemany('DELETE FROM files WHERE name = ? AND digest != ?', rows)
+
+
+class Guesses:
+    """Some guesses of the ``detect`` with the id ``run``. ``paths`` has the photos' files."""
+
+    def __init__(
+        self, photos: Iterable[PhotoDetections], paths: Mapping[str, Path], run: str
+    ) -> None:
+        self._run = run
         self._rows = [
             (
-                _content_key(paths[photo.photo]) if photo.photo in paths else '',
+                _key_if_there(paths.get(photo.photo)),
                 _name_key(photo.photo, (photo.width, photo.height)),
+                run,
                 json.dumps(
                     [(d.name, d.score, d.box, [*map(hull, d.outlines)]) for d in photo.detections],
                     separators=(',', ':'),
@@ -93,34 +129,11 @@ class Run:
             )
             for photo in photos
         ]
-        self.id = digest(repr(self._rows).encode())
 
-    @contextmanager
-    def _added_to(self, record: Path) -> Iterator[sqlite3.Connection]:
-        record.parent.mkdir(parents=True, exist_ok=True)
-        with _usable(record), closing(sqlite3.connect(record, timeout=60)) as database:
-            database.executescript(_TABLES)
-            with database:
-                rows = ((content, name, self.id, boxes) for content, name, boxes in self._rows)
-                database.executemany('REPLACE INTO guesses VALUES (?, ?, ?, ?)', rows)
-                _forget_oldest(database, keep=self.id)
-                yield database
-
-    def remember(self) -> None:
-        with self._added_to(users_record()):
-            pass
-
-    @contextmanager
-    def writing(self, folder: Path, files: Mapping[Path, bytes]) -> Iterator[None]:
-        """Both old and new contents are ours until the block ends, so it can be interrupted."""
-        rows = [(_file_key(path, folder), digest(content)) for path, content in files.items()]
-        with self._added_to(record := folder / RECORD) as database:
-            database.executemany(
-                'REPLACE INTO files VALUES (?, ?, ?)', ((*r, self.id) for r in rows)
-            )
-        yield
-        with _usable(record), closing(sqlite3.connect(record, timeout=60)) as database, database:
-            database.executemany('DELETE FROM files WHERE name = ? AND digest != ?', rows)
+    def add_to(self, record: Path) -> None:
+        with _changing(record) as database:
+            database.executemany('REPLACE INTO guesses VALUES (?, ?, ?, ?)', self._rows)
+            _forget_oldest(database, keep=self._run)
 
 
 def _forget_oldest(database: sqlite3.Connection, keep: str) -> None:
@@ -151,7 +164,10 @@ class Records(ExitStack):
                 database = sqlite3.connect(record, timeout=60)
                 self._databases[record] = self.enter_context(closing(database))
                 database.execute('BEGIN')  # one lock for all queries
-            return self._databases[record].execute(query, values).fetchall()
+            database = self._databases[record]
+            # A kill during the first write leaves a record without tables.
+            has_tables = database.execute('SELECT 1 FROM sqlite_schema LIMIT 1').fetchall()
+            return database.execute(query, values).fetchall() if has_tables else []
 
     def _above(self, folder: Path) -> list[Path]:
         if folder not in self._around:
@@ -169,7 +185,7 @@ class Records(ExitStack):
         )
 
     def is_unchanged(self, file: Path) -> bool:
-        return bool(known := self.history(file)) and digest(file.read_bytes()) in known
+        return bool(known := self.history(file)) and file_digest(file) in known
 
     def near(self, files: Iterable[Path]) -> list[Path]:
         """The records that may know of these label files."""
@@ -183,7 +199,7 @@ class Records(ExitStack):
         """Each run that saw the photo, with what it found."""
         if not records:
             return []
-        content, name = _content_key(photo), _name_key(photo.name, size)
+        content, name = content_key(photo), _name_key(photo.name, size)
 
         def where(condition: str, *keys: str) -> set[tuple]:
             query = f'SELECT run, boxes FROM guesses WHERE {condition}'

@@ -9,14 +9,25 @@ from pathlib import Path
 import yaml
 
 from mmdet_anyshot.classes.names import name_key
-from mmdet_anyshot.collection.detections import Detection, PhotoDetections
-from mmdet_anyshot.collection.listings import Corners, Listing, Shape, centred, hull, reading
+from mmdet_anyshot.collection.detections import SIGNATURE, Detection, PhotoDetections
+from mmdet_anyshot.collection.listings import (
+    Corners,
+    Listing,
+    Outlines,
+    Shape,
+    centred,
+    hull,
+    reading,
+)
+from mmdet_anyshot.collection.outlines import from_polygons
+from mmdet_anyshot.collection.records import Records
+from mmdet_anyshot.collection.yolo_layout import DATA_FILE, without_copies
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import read_text, text_lines
 
 CLASSES_FILE = 'classes.txt'
 _NAME_LISTS = (CLASSES_FILE, 'obj.names', 'classes.names')
-_DATA_FILES = ('data.yaml', 'dataset.yaml', 'data.yml', 'dataset.yml')
+_DATA_FILES = (DATA_FILE, 'dataset.yaml', 'data.yml', 'dataset.yml')
 _MAX_OVERHANG = 1.05  # of a coordinate
 _ROW = re.compile(rb'(\xef\xbb\xbf)?\s*(\Z|\S+([ \t]+[-+.,\deE]+){4})')
 _ROWS_BEYOND_CHANCE = 5
@@ -29,7 +40,7 @@ class DataSet:
     Attributes:
         file: Where the names are from.
         keypoints: How many numbers follow the box in a row.
-        has_parts: Whether a data file names photos for training or validation.
+        has_parts: Whether a person's data file names photos for training or validation.
     """
 
     names: dict[int, str]
@@ -46,9 +57,9 @@ def _name_list(path: Path) -> DataSet:
     return DataSet(dict(enumerate(names)), path)
 
 
-def _data_file(path: Path) -> DataSet | None:
+def read_data_file(path: Path) -> DataSet | None:
     with reading(path, 'a YOLO data file with "names: [cat, dog]" or "names: {0: cat, 1: dog}"'):
-        content = yaml.load(read_text(path), yaml.BaseLoader)  # "no" stays a name
+        content = yaml.load(text := read_text(path), yaml.BaseLoader)  # "no" stays a name
         if not isinstance(content, dict) or 'names' not in content:
             return None
         if isinstance(names := content['names'], str):
@@ -60,7 +71,8 @@ def _data_file(path: Path) -> DataSet | None:
         if int(content.get('nc') or len(numbered)) != len(numbered):
             raise ValueError(f'nc is {content["nc"]}, for {len(numbered)} names')
         points, numbers = map(int, content.get('kpt_shape') or (0, 0))
-    return DataSet(numbered, path, points * numbers, any(map(content.get, ('train', 'val'))))
+    has_parts = any(map(content.get, ('train', 'val'))) and SIGNATURE not in text
+    return DataSet(numbered, path, points * numbers, has_parts)
 
 
 def names_files_in(folder: Path) -> list[Path]:
@@ -76,11 +88,11 @@ def data_set_of(folder: Path, top: Path) -> DataSet | None:
     ]
     lists = (_name_list(path) for up in near for n in _NAME_LISTS if (path := up / n).is_file())
     usual = [path for up in near for name in _DATA_FILES if (path := up / name).is_file()]
-    listed, described = next(lists, None), next(filter(None, map(_data_file, usual)), None)
+    listed, described = next(lists, None), next(filter(None, map(read_data_file, usual)), None)
     if not (listed or described):
         others = (path for up in near for path in sorted(up.glob('*.y*ml')))
         named = (path for path in others if re.search(rb'(?m)^names:', path.read_bytes()))
-        return next(filter(None, map(_data_file, named)), None)
+        return next(filter(None, map(read_data_file, named)), None)
     if not (listed and described):
         return listed or described
     distances = [near.index(found.file.parent) for found in (listed, described)]
@@ -88,10 +100,12 @@ def data_set_of(folder: Path, top: Path) -> DataSet | None:
         name_key(described.names.get(label, name)) != name_key(name)
         for label, name in listed.names.items()
     ):
-        raise AnyShotError(
-            f'{listed.file} and {described.file} number the classes differently. Remove the one '
-            'that the boxes do not follow.'
-        )
+        with Records() as records:
+            if not records.is_unchanged(described.file):  # ours only repeats the list
+                raise AnyShotError(
+                    f'{listed.file} and {described.file} number the classes differently. Remove '
+                    'the one that the boxes do not follow.'
+                )
     if distances[0] <= distances[1]:
         described.names, described.file = listed.names, listed.file
     return described
@@ -125,7 +139,7 @@ def _has_visibilities(values: Sequence[float]) -> bool:
     return len(values) % 3 == 1 and set(values[6::3]) <= {0, 1, 2}
 
 
-def _corners(values: list[float], keypoints: int, place: str) -> Corners:
+def _extent(values: list[float], keypoints: int, place: str) -> tuple[Corners, Outlines]:
     count = len(values)
     if count < 4 or (keypoints and count - keypoints not in (4, 5) and count > 5):
         raise ValueError(f'{count + 1} numbers')
@@ -135,7 +149,7 @@ def _corners(values: list[float], keypoints: int, place: str) -> Corners:
         raise AnyShotError(f"{place}: YOLO's numbers are shares of the photo, up to 1.")
     if count == 5 and not 0 <= values[4] <= 1:
         raise ValueError(f'{values[4]:g} after the box is no score')
-    return centred(*shares) if is_box else hull(shares)
+    return (centred(*shares), ()) if is_box else (hull(shares), from_polygons([shares]))
 
 
 def _rows(path: Path) -> Iterator[tuple[str, list[float], int]]:
@@ -161,6 +175,7 @@ def read_yolo(stems: Mapping[Path, str], top: Path) -> tuple[list[Listing], bool
             'each line.'
         )
 
+    stems = without_copies(stems)
     rows = {path: list(_rows(path)) for path in stems}
     undeclared = [path for path in stems if not around(path.parent).keypoints]
     long = {place: row[1:] for path in undeclared for place, row, _ in rows[path] if len(row) > 6}
@@ -177,12 +192,12 @@ def read_yolo(stems: Mapping[Path, str], top: Path) -> tuple[list[Listing], bool
         data_set, shapes = around(path.parent), []
         for place, (label, *values), _ in rows[path]:
             with reading(place, '"class x y width height"'):
-                corners = _corners(values, data_set.keypoints or keypoints, place)
+                corners, parts = _extent(values, data_set.keypoints or keypoints, place)
             if label not in data_set.names:
                 raise AnyShotError(
                     f'{place}: class {label:g} has no name in {data_set.file}. Add it.'
                 )
-            shapes.append(Shape(data_set.names[int(label)], corners, place))
+            shapes.append(Shape(data_set.names[int(label)], corners, place, outlines=parts))
         decimals = max([2, *(row[2] for row in rows[path])])
         # A side is off by half a step of the centre, and a quarter of the size.
         listings.append(Listing(stem, path, shapes, rounding=0.75 * 10**-decimals))
@@ -197,12 +212,16 @@ def _joined(outlines: Sequence[list[float]]) -> list[float]:
     return there + [at for outline in outlines[-2:0:-1] for at in outline[:2]]
 
 
-def yolo_text(photo: PhotoDetections, labels: Mapping[str, int]) -> str:
+def yolo_text(photo: PhotoDetections, labels: Mapping[str, int], masks: bool = False) -> str:
+    """Ultralytics refuses boxes among outlines, so there a box is given by its corners."""
+    masks = masks or any(found.outlines for found in photo.detections)
+
     def line(found: Detection) -> str:
         left, top, right, bottom = found.box
         numbers = [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top]
-        if found.outlines:
-            numbers = _joined(found.outlines)
+        if masks:
+            corners = [left, top, right, top, right, bottom, left, bottom]
+            numbers = _joined(found.outlines or [corners])
         shares = (n / (photo.height if i % 2 else photo.width) for i, n in enumerate(numbers))
         return f'{labels[found.name]} {" ".join(f"{share:.6f}" for share in shares)}\n'
 

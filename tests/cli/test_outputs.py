@@ -30,6 +30,7 @@ class OneBox:
 
     def __init__(self, model, *_, **__):
         self.classes = self.known = model.split()
+        self.digest = model
 
     def on_image(self, image, name, size, only=None):
         OneBox.calls += 1

@@ -118,7 +118,7 @@ def test_only_edited_photos_count_after_an_export_elsewhere(make, tool):
 def test_the_record_travels_with_the_output(make, kind):
     out = prelabel(GUESSES, kind)
     edited = Path(prelabel(GUESSES | EDITS, kind, 'edited'))
-    for file in [edited] if kind == 'coco' else edited.glob('[a-z]*'):
+    for file in [edited] if kind == 'coco' else edited.glob('[a-z]*.*'):
         shutil.copy(file, 'pre')
     shutil.rmtree('.state')
     shutil.move('pre', 'sent')

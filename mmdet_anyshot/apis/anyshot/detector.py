@@ -1,7 +1,9 @@
 """A saved model, loaded once and run on photos."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from functools import cached_property
 from pathlib import Path
+from typing import Any, Literal, get_args, overload
 
 import cv2
 import numpy as np
@@ -12,17 +14,25 @@ from mmengine.dataset import pseudo_collate
 from mmengine.structures import InstanceData
 from PIL import Image
 
+from mmdet_anyshot.apis.anyshot.parallel import in_order, readable
+from mmdet_anyshot.apis.anyshot.photo_inputs import Photo, decoded, held, is_one_photo, name_of
+from mmdet_anyshot.apis.anyshot.result import Result
 from mmdet_anyshot.apis.inference import load_model
-from mmdet_anyshot.classes.names import require_names
+from mmdet_anyshot.classes.names import quoted, require_names
 from mmdet_anyshot.collection.detections import Detection, PhotoDetections
-from mmdet_anyshot.collection.photos import read_photo
-from mmdet_anyshot.engine.saved_model import Description, locate
+from mmdet_anyshot.collection.drawings import find_originals
+from mmdet_anyshot.collection.photos import UnreadablePhoto
+from mmdet_anyshot.collection.records import file_digest
+from mmdet_anyshot.collection.videos import Video, is_video
+from mmdet_anyshot.compat.device import chosen_device
+from mmdet_anyshot.engine.saved_model import DESCRIPTION, Description, locate
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.features.tiling import merged
 from mmdet_anyshot.features.views import Size, View
 from mmdet_anyshot.models.ops.base_detector import Query
 
 MIN_SCORE = 0.5
+Precision = Literal['auto', 'float32']
 
 
 def as_loaded(image: Image.Image) -> dict:
@@ -39,6 +49,12 @@ def mask_outlines(mask: torch.Tensor, view: View) -> list[list[float]]:
     return [view.to_photo(xy, seen).round(1).tolist() for xy in corners if len(xy) > 4]
 
 
+def _for_all_threads(device: str | None) -> str:
+    """Each thread has its own idea of which GPU ``'cuda'`` is."""
+    device = chosen_device(device)
+    return f'cuda:{torch.cuda.current_device()}' if device == 'cuda' else device
+
+
 class Detector:
     """``Detector('base')('photo.jpg').detections``. Threads may share one.
 
@@ -47,6 +63,7 @@ class Detector:
         min_score: Detections below it are left out.
         masks: Whether detections get ``outlines``.
         device: ``'cpu'``, ``'cuda'`` or ``'cuda:1'``. By default an NVIDIA GPU, if there is one.
+        precision: ``'float32'`` for exact arithmetic in a frozen backbone, in place of the fastest.
     """
 
     def __init__(
@@ -55,14 +72,21 @@ class Detector:
         min_score: float = MIN_SCORE,
         masks: bool = False,
         device: str | None = None,
+        precision: Precision = 'auto',
     ) -> None:
         if not 0 <= min_score <= 1:
             raise AnyShotError(f'--min-score is {min_score}; it must be from 0 to 1.')
+        if precision not in get_args(Precision):
+            raise AnyShotError(f'--precision is one of {quoted(get_args(Precision))}.')
         folder, weights = locate(model)
+        self._files = folder / DESCRIPTION, weights
         self.description, self.min_score, self.masks = Description.read(folder), min_score, masks
         settings = dict(model=self.description.for_prediction())
+        backbone = settings['model'].get('backbone', {})
+        if precision != 'auto' and backbone.get('type') == 'FrozenDINOv2':
+            backbone['precision'] = precision
         self.model = load_model(
-            Config(settings, filename=str(folder), cfg_text=' '), weights, device
+            Config(settings, filename=str(folder), cfg_text=' '), weights, _for_all_threads(device)
         )
         if any(
             n.endswith('stored_vectors') and not v.numel() for n, v in self.model.named_buffers()
@@ -74,6 +98,11 @@ class Detector:
         self.classes = list(self.description.reported or self.known)
         self.labels = [found[0] for found in require_names(self.classes, self.known, str(model))]
         self.pipeline, self.pixels = Compose(self.description.pipeline), self.description.pixels
+
+    @cached_property
+    def digest(self) -> str:
+        """Tells one model from another."""
+        return ''.join(map(file_digest, self._files))
 
     @torch.no_grad()
     def find(self, packed: dict, view: View, only: Sequence[str] | None) -> InstanceData:
@@ -119,6 +148,54 @@ class Detector:
         found = [self.find(self.pipeline(as_loaded(view.cut(image))), view, only) for view in views]
         return self.results(merged(views, found), name, size, tagged=only is not None)
 
-    def __call__(self, photo: str | Path, only: Sequence[str] | None = None) -> PhotoDetections:
-        image, size = read_photo(photo, self.pixels)
-        return self.on_image(image, Path(photo).name, size, only)
+    def _on_photo(self, name: str, photo: Photo, only: Sequence[str] | None = None) -> Result:
+        image, size = decoded(photo, self.pixels)
+        return Result.of(self.on_image(image, name, size, only), self.classes, self.masks, photo)
+
+    @overload
+    def __call__(self, photos: Photo, only: Sequence[str] | None = None) -> Result: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def __call__(
+        self, photos: Iterable[Photo], only: Sequence[str] | None = None
+    ) -> list[Result]: ...
+
+    def __call__(self, photos: Any, only: Sequence[str] | None = None) -> Result | list[Result]:
+        """The result for one photo, or a list of them for several or for a batch."""
+        if is_one_photo(photos):
+            return self._on_photo(name_of(photos), held(photos), only)
+        named = [(name_of(photo), held(photo)) for photo in photos]
+        return list(in_order(lambda pair: self._on_photo(*pair, only), named, len(named)))
+
+    def stream(
+        self,
+        source: str | Path | Iterable[Photo],
+        every: int = 1,
+        problems: dict[str, str] | None = None,
+    ) -> Iterator[Result]:
+        """Results in order for every ``every``-th photo of a folder, a video or an iterable.
+
+        What cannot be read is noted in ``problems`` if that is given, and otherwise raises.
+        """
+        if every < 1:
+            raise AnyShotError(f'every is {every}; it must be 1 or more.')
+        path = Path(source).expanduser() if isinstance(source, str | Path) else None
+        video = Video(path, every) if path and is_video(path) else None
+        named: Iterable[tuple[str, Photo]]
+        if video:
+            named = video
+        elif path:
+            named = list(find_originals(path).items())[::every]
+        else:
+            photos: Any = [source] if is_one_photo(source) else source
+            named = (
+                (name_of(photo) or str(number), held(photo))
+                for number, photo in enumerate(photos)
+                if number % every == 0
+            )
+        count = len(named) if isinstance(named, Sized) else None
+        yield from readable(self._on_photo, named, problems, count)
+        if video and (problem := video.problem()):
+            if problems is None:
+                raise UnreadablePhoto(problem)
+            problems[video.path.name] = problem

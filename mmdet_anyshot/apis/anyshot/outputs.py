@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from mmdet_anyshot.collection.records import Records, file_digest, recording
 from mmdet_anyshot.engine.saved_model import DESCRIPTION, SHIPPED_BASE, WEIGHTS
 from mmdet_anyshot.errors import AnyShotError
 
@@ -57,6 +58,33 @@ def check_replaced(
             f'That would overwrite {theirs[0]}{more}, which anyshot did not write or which has '
             'been changed since. Write to another place, or delete what you no longer need.'
         )
+
+
+class WholeFile:
+    """An output that is written as ``part``, and gets its own name once it is complete."""
+
+    def __init__(
+        self,
+        place: str | Path,
+        suffix: str,
+        overwrite: bool,
+        is_unrecorded: Callable[[Path], bool] = lambda path: False,
+    ) -> None:
+        self.path = checked_output(place, folder=False, overwrite=overwrite, suffix=suffix)
+        self._is_unrecorded = is_unrecorded
+        # FFmpeg tells the container by the suffix.
+        self.part = self.path.with_name(f'{self.path.name}.part{suffix * (suffix == ".mp4")}')
+
+    def check(self, inputs: Inputs = ()) -> None:
+        with Records() as records:
+            check_replaced(
+                [self.path], lambda p: records.is_unchanged(p) or self._is_unrecorded(p), inputs
+            )
+
+    def finish(self, run: str) -> None:
+        self.check()  # a person may have been at work meanwhile
+        with recording(self.path.parent, {self.path: file_digest(self.part)}, run):
+            self.part.replace(self.path)
 
 
 def _is_fitted_model(folder: Path) -> bool:

@@ -40,6 +40,13 @@ def _parser() -> argparse.ArgumentParser:
             help='whether photos that --boxes does not list show nothing, or are not labelled yet',
         )
 
+    def add_precision(add: Any) -> None:
+        add(
+            '--precision',
+            choices=['auto', 'float32'],
+            help='float32 is exact, and slower (default: auto, the fastest on this machine)',
+        )
+
     add = job('fit', 'learn a detector from a folder of photos')
     add('images', metavar='IMAGES', help='the photos; each folder in it may be a class')
     add(
@@ -69,11 +76,15 @@ def _parser() -> argparse.ArgumentParser:
     add('--out', metavar='FILE', help='a .json file, or a folder for yolo and voc (default: print)')
     add('--min-score', metavar='S', type=float, help='leave out detections below it (default: 0.5)')
     add('--tags', metavar='FILE', help='pre-label: box only the tagged classes of each photo')
-    add('--draw', metavar='DIR', help='also draw the detections into this folder')
+    add('--csv', metavar='FILE.csv', help='a table with a row for each detection')
+    add('--counts', metavar='FILE.csv', help='a table with the count of each class in each photo')
+    add('--draw', metavar='DIR|FILE.mp4', help='draw the detections into a folder, or as a video')
+    add('--crops', metavar='DIR', help='cut out each detection, into a folder for its class')
     add('--format', choices=['coco', 'yolo', 'voc'], help='default: coco')
     add('--masks', action='store_true', help='add outlines')
     add('--every', metavar='N', type=int, help='use every Nth frame of a video')
     add('--device', help=_DEVICE)
+    add_precision(add)
     add('--overwrite', action='store_true', help='replace earlier output that is unedited')
 
     add = job('evaluate', 'score a model against true boxes')
@@ -82,6 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     add_box_options(add, required=True)
     add('--min-score', metavar='S', type=float, help='for precision and recall (default: 0.5)')
     add('--device', help=_DEVICE)
+    add_precision(add)
 
     add = job('export', 'write a model as one ONNX file')
     add('model', metavar='MODEL', help=_MODEL)
@@ -122,5 +134,5 @@ def main(argv: Sequence[str] | None = None) -> None:
     except ImportError as error:
         sys.exit(f'error: {error}')
     except KeyboardInterrupt:
-        print('\nInterrupted. A fit carries on if you run the same command again.', file=sys.stderr)
+        print('\nInterrupted. To carry on a fit or a detect, run it again.', file=sys.stderr)
         sys.exit(130)
