@@ -1,7 +1,7 @@
 """A user's collection as training data."""
 
 import json
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -17,21 +17,22 @@ from mmdet_anyshot.files import atomic_path
 
 _MAX_REPEATS = 8
 _MIN_VISIBLE = 0.5  # of a box in a tile, for it to count as an object there
+_NO_MASK = [[0] * 6]  # MMDetection would ignore the box of an object with no polygon
 
 
 @dataclass
 class EncodedPhoto:
-    """``tags`` and ``boxes`` are as in its collection. The first of its ``views`` is the whole."""
+    """A ``LabelledPhoto`` with its ``views``, the first of which is the whole."""
 
     name: str
     tags: np.ndarray
     boxes: list[Box]
     views: list[EncodedView]
-    thumbnail: Path
+    complete: bool | None = None
 
 
 def _record(
-    photo: EncodedPhoto, seen: EncodedView, labels: Sequence[int], partly_boxed: Container[int]
+    photo: EncodedPhoto, seen: EncodedView, labels: Sequence[int], partly_boxed: Sequence[int]
 ) -> dict:
     """A tile has the boxes that reach into it, and the tags that follow from those."""
     boxes = seen.view.from_photo([box.corners for box in photo.boxes], seen.size).reshape(-1, 4)
@@ -39,9 +40,10 @@ def _record(
     visible = np.prod(clipped[:, 2:] - clipped[:, :2], 1) / np.prod(boxes[:, 2:] - boxes[:, :2], 1)
     inside = [(photo.boxes[i], i) for i in np.flatnonzero(visible).tolist()]
     tags = photo.tags.copy()
+    partial = {True: [], False: labels, None: partly_boxed}[photo.complete]
     if seen is not photo.views[0]:
         tags[tags == PRESENT] = UNKNOWN
-        tags[[box.label for box in photo.boxes if labels[box.label] not in partly_boxed]] = ABSENT
+        tags[[box.label for box in photo.boxes if labels[box.label] not in partial]] = ABSENT
         tags[[box.label for box, _ in inside]] = UNKNOWN
         tags[[box.label for box, i in inside if visible[i] >= _MIN_VISIBLE]] = PRESENT
     instances = [
@@ -49,14 +51,21 @@ def _record(
             bbox=clipped[i].tolist(),
             bbox_label=labels[box.label],
             ignore_flag=bool(box.ignored or visible[i] < _MIN_VISIBLE),
+            mask=[seen.view.from_photo(xy, seen.size).tolist() for xy in box.outlines] or _NO_MASK,
         )
         for box, i in inside
     ]
-    return dict(encoded=asdict(seen), tags=tags.tolist(), instances=instances)
+    return dict(
+        encoded=asdict(seen),
+        ori_shape=seen.size[::-1],
+        tags=tags.tolist(),
+        instances=instances,
+        partly_boxed=list(partial),
+    )
 
 
 def write_records(
-    path: Path, photos: Sequence[EncodedPhoto], labels: Sequence[int], partly_boxed: Container[int]
+    path: Path, photos: Sequence[EncodedPhoto], labels: Sequence[int], partly_boxed: Sequence[int]
 ) -> None:
     """``labels`` gives the model's label for each class of the photos' collection."""
     records = [

@@ -30,14 +30,19 @@ class LoadTokens(BaseTransform):
 
     Args:
         backbone: The config of the ``FrozenDINOv2`` that encoded it.
+        with_pixels: Whether the sample gets the view's ``pixels`` too.
     """
 
-    def __init__(self, backbone: dict) -> None:
-        self.backbone, self.pack = backbone, TRANSFORMS.build(dict(type='PackDetInputs'))
+    def __init__(self, backbone: dict, with_pixels: bool = False) -> None:
+        self.backbone, self.with_pixels = backbone, with_pixels
+        self.pack = TRANSFORMS.build(dict(type='PackDetInputs', meta_keys=['partly_boxed']))
 
     @cached_property
     def encoder(self) -> Any:
         return MODELS.build(self.backbone).to(get_device()).encoder
 
     def transform(self, results: dict) -> dict[str, DetDataSample]:
-        return self.pack(results) | {'inputs': results['encoded'].load(self.encoder)}
+        packed = self.pack(results)
+        if self.with_pixels:
+            packed['data_samples'].pixels = results['encoded'].pixels()
+        return packed | {'inputs': results['encoded'].load(self.encoder)}

@@ -52,7 +52,7 @@ _PLAIN_MODULES = (
 )
 # These point at other files or packages, and matter only before the weights exist.
 _DROPPED = ('cache', '_scope_', 'init_cfg')
-_TRAINING_ONLY = ('train_cfg', 'learning', 'boxed', 'partly_boxed')
+_TRAINING_ONLY = ('train_cfg', 'learning', 'boxed', 'partly_boxed', 'outlined')
 _NO_LIMIT = 10**9
 _USUAL_TOKENS, _PIXELS_WITHOUT_TOKENS = 768, 1333 * 800
 

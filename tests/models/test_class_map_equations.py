@@ -12,7 +12,7 @@ from mmdet_anyshot.models.class_map.object_attention import AFFINITY_CHANNELS, O
 from mmdet_anyshot.models.class_map.targets import ClassTargets
 from mmdet_anyshot.models.class_map.token_resize import TokenResize
 from mmdet_anyshot.models.class_map.token_statistics import TokenStatistics
-from mmdet_anyshot.models.class_map.tuned_heads import MapBoxHeads
+from mmdet_anyshot.models.class_map.tuned_heads import TunedHeads
 from mmdet_anyshot.models.ops.token_geometry import token_centres
 
 LN2 = math.log(2)
@@ -107,7 +107,7 @@ def test_a_maps_boxes_are_proper_and_do_not_depend_on_the_other_maps(rows, colum
 
 def test_each_tuning_keeps_the_heads_of_earlier_ones():
     def new():
-        return MapBoxHeads(MapBoxHead(in_channels=8, num_layers=1), num_classes=3)
+        return TunedHeads(MapBoxHead(in_channels=8, num_layers=1), num_classes=3)
 
     heads, given = new(), (torch.randn(4, 4, 1, 8), torch.randn(3, 16), torch.arange(3))
     for label in (1, 2):
@@ -121,7 +121,7 @@ def test_each_tuning_keeps_the_heads_of_earlier_ones():
 
 
 def test_tuning_a_class_again_starts_from_its_head_and_spares_its_fellows():
-    heads = MapBoxHeads(MapBoxHead(in_channels=8, num_layers=1), num_classes=3)
+    heads = TunedHeads(MapBoxHead(in_channels=8, num_layers=1), num_classes=3)
     given = torch.randn(4, 4, 1, 8), torch.randn(3, 16), torch.arange(3)
     for labels in ([1, 2], [2]):
         heads.start_tuning(labels)

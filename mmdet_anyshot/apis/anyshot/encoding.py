@@ -12,33 +12,28 @@ from mmdet_anyshot.engine.saved_model import Description
 from mmdet_anyshot.features.encoded import EncodedView
 from mmdet_anyshot.features.encoder import Encoder
 
-_THUMBNAIL = (360, 360)
-
 
 def encode_photos(
-    collection: Collection, encoder: Encoder, description: Description, thumbnails: Path
+    collection: Collection, encoder: Encoder, description: Description, pictures: Path
 ) -> list[EncodedPhoto]:
     """At the scale of ``description``. Unreadable photos go into the collection's ``problems``."""
     labelled = {photo.name: photo for photo in collection.photos}
     paths, pixels = {name: photo.path for name, photo in labelled.items()}, description.pixels
-    thumbnails.mkdir(exist_ok=True)
+    pictures.mkdir(exist_ok=True)
     encoded: dict[str, EncodedPhoto] = {}
     for name, image, size in readable_photos(paths, pixels, collection.problems, 'Reading photos'):
-        own, thumbnail = labelled[name], thumbnails / f'{len(encoded)}.jpg'
-        views = description.views(size)
+        own, views = labelled[name], description.views(size)
         # A tag does not say in which tile its class is, so such tiles could teach nothing.
         if not own.boxes and not (own.tags == ABSENT).any():
             views = views[:1]
         seen = [
-            EncodedView.of(str(own.path), pixels, view, description.tokens, image, encoder)
+            EncodedView.of(str(own.path), pixels, view, description.tokens, image, encoder, pictures)
             for view in views
         ]
-        image.thumbnail(_THUMBNAIL)
-        image.save(thumbnail, quality=90)
         # A photo that lies in two class folders shows both classes.
         first = encoded.setdefault(
             seen[0].fingerprint if collection.by_folder else name,
-            EncodedPhoto(name, own.tags, [], seen, thumbnail),
+            EncodedPhoto(name, own.tags, [], seen, own.complete),
         )
         first.tags = np.maximum(first.tags, own.tags)
         first.boxes = list(dict.fromkeys(first.boxes + own.boxes))

@@ -1,5 +1,5 @@
 """The class-map recipe, which ``anyshot fit`` runs."""
 
-from mmdet_anyshot.models.class_map import box_head, detector, map_head, mask_head
+from mmdet_anyshot.models.class_map import box_head, detector, map_head, mask_head, second_stage
 
-__all__ = ['box_head', 'detector', 'map_head', 'mask_head']
+__all__ = ['box_head', 'detector', 'map_head', 'mask_head', 'second_stage']

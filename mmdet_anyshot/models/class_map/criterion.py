@@ -85,9 +85,8 @@ class Criterion:
         yield 'loss_tags', self._tag_loss(maps, tags, centres)
 
         def targets_of(label: int) -> ClassTargets:
-            return ClassTargets.of(
-                sample, label, centres, self.stride, label not in self.partly_boxed
-            )
+            partial = sample.get('partly_boxed', self.partly_boxed)  # a photo may know better
+            return ClassTargets.of(sample, label, centres, self.stride, label not in partial)
 
         targets = [targets_of(label) for label in (tags == 1).nonzero()[:, 0].tolist()]
         for one in targets:

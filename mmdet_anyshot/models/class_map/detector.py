@@ -11,40 +11,47 @@ from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample
 from mmengine.config import ConfigDict
 from mmengine.structures import InstanceData
-from torch import Tensor
+from torch import Tensor, nn
 from torchvision.ops import clip_boxes_to_image
 
 from mmdet_anyshot.classes import ClassSplit, SplitSpec
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.models.class_map import settings
+from mmdet_anyshot.models.class_map.calibration import calibrated
 from mmdet_anyshot.models.class_map.criterion import Criterion
 from mmdet_anyshot.models.class_map.map_losses import photo_logits
 from mmdet_anyshot.models.class_map.proposals import merged_proposals
 from mmdet_anyshot.models.class_map.token_boxes import box_scores, refine_scores
 from mmdet_anyshot.models.class_map.token_statistics import TokenStatistics
-from mmdet_anyshot.models.class_map.tuned_heads import MapBoxHeads
+from mmdet_anyshot.models.class_map.tuned_heads import TunedHeads
 from mmdet_anyshot.models.ops.base_detector import AnyShotDetector, Query
 from mmdet_anyshot.models.ops.box_pooling import box_means
 from mmdet_anyshot.models.ops.class_table import StoredSplit
 from mmdet_anyshot.models.ops.photo_frame import in_own_size
 
-STAGES = ('base', 'finetune', 'masks')
+STAGES = ('base', 'finetune', 'masks', 'crops', 'finetune_crops')
+_ROW_FOR_EACH_CLASS = ('map_head.', 'mask_head.head.kshot_logits.', 'head_of', 'outlined')
 _CLASSES_AT_ONCE = 16  # bounds the memory of a photo with hundreds
 
 
 @MODELS.register_module()
 class ClassMapDetector(AnyShotDetector):
-    """Wires a frozen backbone, a ``ClassMapHead``, ``MapBoxHeads`` and perhaps a ``MapMaskHead``.
+    """Wires a frozen backbone, a ``ClassMapHead`` and a ``MapBoxHead``.
+
+    Masks come from a ``MapMaskHead`` or a ``CropStage``. The latter also tightens the boxes.
 
     Detections carry ``borrowed``, (detections, base classes): UniT's visual similarity (Eq. 7).
 
     Args:
         stage: ``'base'`` trains everything. ``'finetune'`` trains the ``learning`` classes and
             leaves all others exactly as they were. ``'masks'`` trains the mask head alone.
+            ``'crops'`` trains the second stage alone, on any stock dataset, whatever its classes;
+            ``'finetune_crops'`` trains a copy of it for the ``boxed`` classes.
         learning: The labels to fine-tune; by default the novel ones.
         boxed: The labels that have boxes in this stage. Only the others are mined, and only these
             get a fine-tuned box head. By default the base classes, or in fine-tuning ``learning``.
         partly_boxed: The labels of which a photo may show more than is boxed; by default the novel.
+        outlined: The labels that have outlines in ``'finetune_crops'``.
     """
 
     def __init__(
@@ -56,10 +63,12 @@ class ClassMapDetector(AnyShotDetector):
         box_head: dict,
         test_cfg: dict,
         mask_head: dict | None = None,
+        second_stage: dict | None = None,
         stage: str = 'base',
         learning: Sequence[int] | None = None,
         boxed: Sequence[int] | None = None,
         partly_boxed: Sequence[int] | None = None,
+        outlined: Sequence[int] = (),
         train_cfg: dict | None = None,
         data_preprocessor: dict | None = None,
     ) -> None:
@@ -83,16 +92,29 @@ class ClassMapDetector(AnyShotDetector):
         self.map_head = MODELS.build(
             dict(map_head, num_classes=count, learning=self.learning, **sizes)
         )
-        self.box_heads = MapBoxHeads(
+        self.box_heads = TunedHeads(
             MODELS.build(dict(box_head, num_layers=layers, **sizes)), count
         )
         classes = dict(num_classes=count, base_labels=self.split.base_labels)
         self.mask_head: Any = MODELS.build({**mask_head, **classes}) if mask_head else None
-        self.map_head.requires_grad_(stage != 'masks')
-        self.box_heads.shared.requires_grad_(stage == 'base')
-        self.box_heads.tuned.requires_grad_(stage == 'finetune')
-        if self.mask_head and stage == 'finetune':
-            self.mask_head.requires_grad_(False)
+        self.second_stage: Any = second_stage and MODELS.build(
+            dict(second_stage, num_classes=count, num_layers=layers, **sizes)
+        )
+        self.outlined = list(outlined)
+        self.requires_grad_(False)
+        for part in self._trained_parts():
+            part.requires_grad_(True)
+
+    def _trained_parts(self) -> Iterable[nn.Module]:
+        crop_heads = self.second_stage and self.second_stage.heads
+        parts = dict(
+            base=[self.map_head, self.box_heads.shared, self.mask_head],
+            finetune=[self.map_head, self.box_heads.tuned],
+            masks=[self.mask_head],
+            crops=[crop_heads and crop_heads.shared],
+            finetune_crops=[crop_heads and crop_heads.tuned],
+        )
+        return filter(None, parts[self.stage])
 
     @property
     def split(self) -> ClassSplit:
@@ -100,7 +122,7 @@ class ClassMapDetector(AnyShotDetector):
 
     @property
     def with_mask(self) -> bool:
-        return self.mask_head is not None
+        return bool(self.mask_head or self.second_stage)
 
     def prepare_training(self, photos: Iterable[Tensor]) -> None:
         """What ``PrepareTrainingHook`` calls once any checkpoint is loaded."""
@@ -109,20 +131,27 @@ class ClassMapDetector(AnyShotDetector):
             self.statistics.measure(torch.cat([grid.flatten(0, 1)[::3] for grid in grids]))
         if self.stage == 'finetune':
             self.box_heads.start_tuning(self.boxed)
+        if self.stage == 'finetune_crops':
+            self.second_stage.start_tuning(self.boxed, self.outlined)
 
     def state_with_more_classes(self, split: ClassSplit) -> dict[str, Tensor]:
         """The weights for a model of ``split``, which starts with this model's classes."""
         self.map_head.allow_current_spread(self.statistics)
-        self.box_heads.finish_tuning()
+        for heads in [part for part in self.modules() if isinstance(part, TunedHeads)]:
+            heads.finish_tuning()
         state, added = self.state_dict(), len(split.classes) - len(self.split.classes)
         for key, rows in state.items():
-            if key.startswith(('map_head.', 'box_heads.head_of', 'mask_head.head.kshot_logits.')):
+            if key.startswith(_ROW_FOR_EACH_CLASS) or key.endswith(_ROW_FOR_EACH_CLASS):
                 state[key] = torch.cat([rows, rows.new_zeros(added, *rows.shape[1:])])
         return state | StoredSplit(split).state_dict(prefix='classes.')
 
     def extract_feat(self, batch_inputs: Sequence[Tensor]) -> list[Tensor]:
         """Each photo's (H, W, L, D) tokens."""
         return [self.backbone.token_grid(photo) for photo in batch_inputs]
+
+    def _pixels(self, photo: Tensor, sample: DetDataSample) -> Tensor:
+        """Where the input is tokens, the pixels come with the sample."""
+        return sample.get('pixels', photo).to(self.statistics.mean.device)
 
     def _tokens_and_maps(self, grid: Tensor) -> tuple[Tensor, Tensor]:
         """Standardised tokens, and maps (C, T)."""
@@ -132,7 +161,16 @@ class ClassMapDetector(AnyShotDetector):
     def _forward(self, batch_inputs: Sequence[Tensor], batch_data_samples: Any = None) -> tuple:
         return tuple(self._tokens_and_maps(grid)[1] for grid in self.extract_feat(batch_inputs))
 
+    def check_data(self, samples: Sequence[DetDataSample], mode: str) -> None:
+        if (self.stage, mode) != ('crops', 'loss'):
+            super().check_data(samples, mode)
+
     def loss(self, batch_inputs: Any, batch_data_samples: Sequence[DetDataSample]) -> dict:
+        if self.stage in ('crops', 'finetune_crops'):
+            photos = list(map(self._pixels, batch_inputs, batch_data_samples))
+            truths = [sample.gt_instances for sample in batch_data_samples]
+            grids = self.extract_feat(batch_inputs)
+            return self.second_stage.loss(*self._trained_parts(), photos, grids, truths)
         if 'step' not in batch_data_samples[0]:
             raise AnyShotError(
                 "ClassMapDetector needs dict(type='PrepareTrainingHook') in custom_hooks."
@@ -177,6 +215,11 @@ class ClassMapDetector(AnyShotDetector):
         """(C,): how likely each class is in the photo."""
         return photo_logits(self._tokens_and_maps(grid)[1]).sigmoid()
 
+    def _calibrated(self, scores: Tensor, labels: Tensor) -> Tensor:
+        if not (thresholds := self.test_cfg.get('thresholds')):
+            return scores
+        return calibrated(scores, scores.new_tensor(thresholds)[labels])
+
     def _likely_classes(self, maps: Tensor, query: Query) -> tuple[Tensor, Tensor]:
         """The labels worth a look, and their presence, which none of their boxes can outscore."""
         labels = torch.tensor(query.labels, dtype=torch.long, device=maps.device)
@@ -185,7 +228,7 @@ class ClassMapDetector(AnyShotDetector):
         logits, order = photo_logits(maps[labels]).topk(min(len(labels), self.test_cfg.max_classes))
         presence = logits.sigmoid() ** settings.PRESENCE_POWER
         likely = logits >= logits[0].clamp(max=self.test_cfg.get('min_logit', settings.MIN_LOGIT))
-        likely = (likely & (presence >= query.min_score)).nonzero()[:, 0]
+        likely = (likely & (self._calibrated(presence, labels[order]) >= query.min_score)).nonzero()[:, 0]
         return labels[order[likely]], presence[likely]
 
     def _class_boxes(
@@ -200,8 +243,7 @@ class ClassMapDetector(AnyShotDetector):
         rows, columns = kept.nonzero().unbind(dim=1)
         return boxes[rows, columns], scores[rows, columns] * presence[rows], labels[rows]
 
-    def detect(self, grid: Tensor, query: Query) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """One photo's boxes, scores and labels, best first, and its maps (C, T)."""
+    def _first_stage(self, grid: Tensor, query: Query) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         tokens, maps = self._tokens_and_maps(grid)
         labels, presence = self._likely_classes(maps, query)
         if torch.compiler.is_exporting():
@@ -213,12 +255,25 @@ class ClassMapDetector(AnyShotDetector):
             boxes, scores, labels = map(torch.cat, zip(*found, strict=True))
         else:
             boxes, scores = maps.new_zeros(0, 4), presence
+        return boxes * self.stride, scores, labels, maps
+
+    def detect(
+        self, photo: Tensor, grid: Tensor, query: Query
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """One photo's boxes, scores and labels, best first, and its maps (C, T)."""
+        boxes, scores, labels, maps = self._first_stage(grid, query)
+        if self.second_stage:
+            # It only lowers scores, so what falls short already needs no look.
+            wanted = query.tagged | (self._calibrated(scores, labels) >= query.min_score)
+            boxes, scores = self.second_stage.revise(photo, grid, boxes, scores, labels, wanted)
+        scores = self._calibrated(scores, labels)
         best = scores.argsort(descending=True)[: self.test_cfg.max_per_img]
-        return boxes[best] * self.stride, scores[best], labels[best], maps
+        return boxes[best], scores[best], labels[best], maps
 
     def propose(self, grid: Tensor) -> InstanceData:
         """Class-agnostic boxes, best first."""
-        detected = self.detect(grid, Query(range(len(self.vocabulary))))[0]
+        boxes, scores, *_ = self._first_stage(grid, Query(range(len(self.vocabulary))))
+        detected = boxes[scores.argsort(descending=True)]
         return merged_proposals(detected, self.statistics(grid), self.stride)
 
     def _borrowed(self, maps: Tensor, found: InstanceData) -> Tensor:
@@ -230,15 +285,17 @@ class ClassMapDetector(AnyShotDetector):
     def find(
         self, inputs: Any, sample: DetDataSample, query: Query, rescale: bool = True
     ) -> InstanceData:
-        (grid,) = self.extract_feat(inputs)
-        boxes, scores, labels, maps = self.detect(grid, query)
+        photo, (grid,) = self._pixels(inputs[0], sample), self.extract_feat(inputs)
+        boxes, scores, labels, maps = self.detect(photo, grid, query)
         found = InstanceData(bboxes=boxes, scores=scores, labels=labels)
         if not query.tagged:  # where a tagged class keeps its best box, however low
             found = found[scores >= max(query.min_score, self.test_cfg.score_thr)]
         maps = maps.unflatten(1, grid.shape[:2])
         found.borrowed = self._borrowed(maps, found)
-        if query.masks:
+        if query.masks and self.mask_head:
             return self.mask_head.predict(grid[:, :, -1], maps, found, sample.metainfo, rescale)
+        if query.masks:
+            found.masks = self.second_stage.masks(photo, grid, found, sample.metainfo, rescale)
         found.bboxes = in_own_size(found.bboxes, sample.metainfo) if rescale else found.bboxes
         return found
 

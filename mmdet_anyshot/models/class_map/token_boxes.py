@@ -66,6 +66,12 @@ def mine_boxes(
     return boxes[apart], scores[apart]
 
 
+def class_nms(boxes: Tensor, scores: Tensor, labels: Tensor, iou_threshold: float) -> Tensor:
+    """Whether each box stays. torchvision's branches on the count, which an export cannot."""
+    apart = labels[:, None] * (boxes.amax(dim=(0, 1)) + 1)
+    return torch.zeros_like(scores).scatter(0, nms(boxes + apart, scores, iou_threshold), 1) > 0
+
+
 def refine_scores(
     boxes: Tensor, scores: Tensor, iou_threshold: float, demote: float
 ) -> tuple[Tensor, Tensor]:
@@ -74,10 +80,8 @@ def refine_scores(
     A box that few tokens agree on loses score. So does, by ``demote``, a part of a better box of
     its class, and a box that takes in a better one, which is likely a group.
     """
-    # torchvision's batched NMS branches on the count, which an exported graph cannot.
-    apart = torch.ones_like(scores).cumsum(dim=0)[..., None] * (boxes.amax(dim=(0, 1, 2)) + 1)
-    survivors = nms((boxes + apart).flatten(0, 1), scores.flatten(), iou_threshold)
-    kept = torch.zeros_like(scores).flatten().scatter(0, survivors, 1).view_as(scores) > 0
+    rows = torch.ones_like(scores).cumsum(dim=0).flatten()
+    kept = class_nms(boxes.flatten(0, 1), scores.flatten(), rows, iou_threshold).view_as(scores)
     kept = kept & (box_area(boxes) > 0)
     agrees = bbox_overlaps(boxes, boxes) > settings.AGREEMENT_IOU
     support = (agrees * scores[:, None]).sum(dim=2)

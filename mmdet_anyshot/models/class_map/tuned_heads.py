@@ -1,21 +1,23 @@
-"""Which copy of the box head serves which class."""
+"""Which copy of a head serves which class."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 
-class MapBoxHeads(nn.Module):
+class TunedHeads(nn.Module):
     """The shared head, and its fine-tuned copies. Tuning some classes never moves the others."""
 
     head_of: Tensor  # for each label: 0 shared, 1 tuned, and from 2 on those tuned before
 
     def __init__(self, shared: nn.Module, num_classes: int) -> None:
         super().__init__()
-        self.shared, self.tuned, self.earlier = shared, copy.deepcopy(shared), nn.ModuleList()
+        self.shared: Any = shared
+        self.tuned: Any = copy.deepcopy(shared)
+        self.earlier = nn.ModuleList()
         self.register_buffer('head_of', torch.zeros(num_classes, dtype=torch.long))
 
     def _heads(self) -> list[nn.Module]:
@@ -44,16 +46,24 @@ class MapBoxHeads(nn.Module):
             self._keep_tuned()
         super()._load_from_state_dict(state_dict, prefix, *args)
 
-    def forward(self, tokens: Tensor, maps: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        """As ``MapBoxHead``, each map through the head of its label."""
-        heads, numbers = self._heads(), self.head_of[labels]
-        qualities, boxes = torch.zeros_like(maps), torch.zeros_like(maps)[..., None].repeat(1, 1, 4)
+    def each(
+        self, run: Callable[..., Sequence[Tensor]], rows: Tensor, numbers: Tensor, at_once: int
+    ) -> list[Tensor]:
+        """``run(head, rows)``, with each of the ``rows`` given to the head of its number."""
+        heads = self._heads()
         if torch.compiler.is_exporting():  # a graph cannot skip the heads that a photo can spare
-            for number, head in enumerate(heads):
-                own, (quality, box) = (numbers == number)[:, None], head(tokens, maps)
-                qualities, boxes = quality.where(own, qualities), box.where(own[..., None], boxes)
-            return qualities, boxes
-        for number in numbers.unique().tolist():
-            own = numbers == number
-            qualities[own], boxes[own] = heads[number](tokens, maps[own])
-        return qualities, boxes
+            options = zip(*(run(head, rows) for head in heads), strict=True)
+            own = torch.arange(rows.shape[0])
+            return [torch.stack(outputs)[numbers, own] for outputs in options]
+        groups = [
+            (heads[number], some)
+            for number in numbers.unique().tolist()
+            for some in (numbers == number).nonzero()[:, 0].split(at_once)
+        ]
+        back = torch.cat([some for _, some in groups]).argsort()
+        parts = zip(*(run(head, rows[some]) for head, some in groups), strict=True)
+        return [torch.cat(outputs)[back] for outputs in parts]
+
+    def forward(self, tokens: Tensor, maps: Tensor, labels: Tensor) -> list[Tensor]:
+        """As ``MapBoxHead``, each map through the head of its label."""
+        return self.each(lambda head, own: head(tokens, own), maps, self.head_of[labels], 16)

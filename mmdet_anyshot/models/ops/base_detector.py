@@ -50,7 +50,11 @@ class AnyShotDetector(BaseDetector):
     def forward(
         self, inputs: Any, data_samples: Sequence[DetDataSample] | None = None, mode: str = 'tensor'
     ) -> Any:
-        for sample in data_samples or ():
+        self.check_data(data_samples or (), mode)
+        return super().forward(inputs, data_samples, mode)
+
+    def check_data(self, samples: Sequence[DetDataSample], mode: str) -> None:
+        for sample in samples:
             if 'split' in sample:
                 self.split.require_same(sample.split, 'the data')
             elif mode == 'loss':
@@ -58,7 +62,6 @@ class AnyShotDetector(BaseDetector):
                     f'{type(self).__name__} trains only on the dataset wrappers of mmdet_anyshot, '
                     'which hold back the boxes of novel classes. See docs/data.md.'
                 )
-        return super().forward(inputs, data_samples, mode)
 
     def refuse_novel_boxes(self, samples: Sequence[DetDataSample], remedy: str) -> None:
         labels = (
