@@ -33,8 +33,13 @@ def running_on(device: str | None) -> Iterator[None]:
         yield
 
 
+def processor_has(*features: str) -> bool:
+    """Whether it has any of these, by the names of ``torch.cpu.get_capabilities``."""
+    return any(map(torch.cpu.get_capabilities().get, features))
+
+
 def has_fast_bf16(device: torch.device) -> bool:
     """Whether bfloat16 runs in hardware; emulated, it is slower than float32."""
     if device.type == 'cuda':
         return torch.cuda.get_device_capability(device)[0] >= 8
-    return device.type == 'cpu' and bool(torch.cpu.get_capabilities().get('avx512_bf16'))
+    return device.type == 'cpu' and processor_has('avx512_bf16')

@@ -10,13 +10,12 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from mmdet_anyshot.compat.device import has_fast_bf16
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.features.backends import Backend, choose_backend
+from mmdet_anyshot.features.dinov2 import read_pretrained
 from mmdet_anyshot.features.store import FeatureCache
 from mmdet_anyshot.hub import model_file
 
-IMAGENET_MEAN = (123.675, 116.28, 103.53)
-IMAGENET_STD = (58.395, 57.12, 57.375)
 _LOADING = threading.Lock()
 
 
@@ -27,14 +26,9 @@ def _digest(weights: Path, changed_at: int) -> bytes:
 
 
 @lru_cache(maxsize=1)
-def _network(folder: Path, digest: bytes, device: torch.device, dtype: torch.dtype) -> nn.Module:
-    import transformers  # takes seconds, and a warm cache never needs it
-
-    transformers.logging.disable_progress_bar()
-    # Building draws random numbers: a cold and a warm cache must train alike.
-    with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
-        network = transformers.Dinov2Model.from_pretrained(folder, use_safetensors=True)
-    return nn.Module.to(network, device, dtype).eval().requires_grad_(False)
+def _network(folder: Path, digest: bytes, device: torch.device, backend: Backend) -> nn.Module:
+    with torch.inference_mode(False):
+        return backend.build(*read_pretrained(folder)).to(device).eval()
 
 
 def fingerprint(pixels: Tensor) -> str:
@@ -50,7 +44,8 @@ class Encoder:
     Attributes:
         model_name: A Hugging Face name, or a folder with ``config.json`` and ``model.safetensors``.
         layers: The blocks, counted from 1, whose normalised outputs are the tokens.
-        precision: ``'float32'``, ``'bfloat16'``, or ``'auto'`` for bfloat16 where it is faster.
+        precision: ``'float32'``, which is exact, ``'bfloat16'``, ``'int8'``, or ``'auto'`` for the
+            fastest on the device.
     """
 
     model_name: str
@@ -72,30 +67,27 @@ class Encoder:
         return _digest(self._weights, self._weights.stat().st_mtime_ns)
 
     @cached_property
-    def dtype(self) -> torch.dtype:
-        fastest = torch.bfloat16 if has_fast_bf16(self.device) else torch.float32
-        dtypes = dict(auto=fastest, float32=torch.float32, bfloat16=torch.bfloat16)
-        if self.precision not in dtypes:
-            raise AnyShotError(f'precision is {self.precision!r}; use one of {list(dtypes)}.')
-        return dtypes[self.precision]
+    def backend(self) -> Backend:
+        return choose_backend(self.precision, self.device)
 
     @cached_property
     def network(self) -> nn.Module:
+        depth = self.settings['num_hidden_layers']
+        if not all(-depth - 1 <= layer <= depth for layer in self.layers):
+            raise AnyShotError(f'layers is {self.layers}; each must be from 0 to {depth}.')
         with _LOADING:
-            return _network(self._weights.parent, self.digest, self.device, self.dtype)
+            return _network(self._weights.parent, self.digest, self.device, self.backend)
+
+    def __getstate__(self) -> dict:
+        """oneDNN's packed weights cannot be pickled, so a copy loads the network itself."""
+        return {name: value for name, value in vars(self).items() if name != 'network'}
 
     def compute(self, pixels: Tensor) -> Tensor:
         """RGB uint8 (3, height, width) -> float16 (H, W, L, D)."""
-        pixels = pixels.to(self.device).float()
-        mean, std = (pixels.new_tensor(v)[:, None, None] for v in (IMAGENET_MEAN, IMAGENET_STD))
-        rows, columns = (side // self.settings['patch_size'] for side in pixels.shape[1:])
-        normalised = ((pixels - mean) / std).to(self.dtype)
-        states = self.network(normalised[None], output_hidden_states=True).hidden_states
-        chosen = torch.stack([states[layer][0, 1:] for layer in self.layers], dim=1)
-        return self.network.get_submodule('layernorm')(chosen).half().unflatten(0, (rows, columns))
+        return self.network(pixels.to(self.device), self.layers).half()
 
     def _keys(self, content: str) -> list[str]:
-        recipe = f'{self.digest.hex()} {self.dtype} {content}'
+        recipe = f'{self.digest.hex()} {self.backend.name} {content}'
         return [hashlib.sha256(f'{recipe} {layer}'.encode()).hexdigest() for layer in self.layers]
 
     def stored(self, content: str) -> Tensor | None:

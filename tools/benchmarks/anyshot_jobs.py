@@ -23,7 +23,7 @@ def setting() -> tuple[list[str], str, str]:
     """The shipped base's classes, and the device and the precision that it takes here."""
     detector = Detector('base')
     encoder = detector.model.backbone.encoder
-    return detector.classes, str(encoder.device), str(encoder.dtype).removeprefix('torch.')
+    return detector.classes, str(encoder.device), str(encoder.backend.dtype).removeprefix('torch.')
 
 
 def bare_pass(photos: Sequence[Path]) -> float:
