@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from mmdet_anyshot.collection.listings import (
     stated_size,
     turned,
 )
-from mmdet_anyshot.collection.outlines import from_mask, from_polygons
+from mmdet_anyshot.collection.outlines import from_mask, from_polygons, joined_to_boxes
 from mmdet_anyshot.errors import AnyShotError
 
 _MAX_MASK = 200_000_000  # pixels, more than any photo that can be read
@@ -85,7 +86,7 @@ def read_coco(path: Path, content: Any) -> list[Listing]:
             listings[str(item['image_id'])].shapes.append(shape)
     if 0 < max((max(s.corners) for own in listings.values() for s in own.shapes), default=0) <= 1:
         raise AnyShotError(f'{path} gives boxes as shares of the photo. COCO needs pixels.')
-    return list(listings.values())
+    return [replace(own, shapes=joined_to_boxes(own.shapes)) for own in listings.values()]
 
 
 def _annotation(found: Detection, number: int, photo: int, category: int) -> dict:

@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmdet_anyshot.collection.listings import Outlines, hull
+from mmdet_anyshot.collection.listings import Corners, Outlines, Shape, hull
+
+_WITHIN = 0.8  # of the area around an outline
 
 
 def _is_only_a_box(outline: tuple[float, ...]) -> bool:
@@ -21,6 +23,25 @@ def from_polygons(polygons: Iterable[ArrayLike]) -> Outlines:
     outlines = tuple(outline for outline in flat if len(outline) >= 6)
     boxes = [_is_only_a_box(outline) for outline in outlines]
     return () if boxes == [True] else outlines
+
+
+def _lies_within(inner: Corners, outer: Corners) -> bool:
+    shared = np.minimum(inner[2:], outer[2:]) - np.maximum(inner[:2], outer[:2])
+    return shared.clip(min=0).prod() >= _WITHIN * np.subtract(inner[2:], inner[:2]).prod()
+
+
+def joined_to_boxes(shapes: Iterable[Shape]) -> list[Shape]:
+    """Label Studio saves one object as its box, and then as a shape for each of its outlines."""
+    joined: list[Shape] = []
+    box = None
+    for shape in shapes:
+        is_alike = box and (box.name, box.ignored) == (shape.name, shape.ignored)
+        if box and is_alike and shape.outlines and _lies_within(shape.corners, box.corners):
+            joined[-1] = box._replace(outlines=joined[-1].outlines + shape.outlines)
+        else:
+            joined.append(shape)
+            box = None if shape.outlines else shape
+    return joined
 
 
 def from_mask(mask: np.ndarray, origin: tuple[float, float] = (0, 0)) -> Outlines:

@@ -19,7 +19,7 @@ from mmdet_anyshot.collection.listings import (
     hull,
     reading,
 )
-from mmdet_anyshot.collection.outlines import from_polygons
+from mmdet_anyshot.collection.outlines import from_polygons, joined_to_boxes
 from mmdet_anyshot.collection.records import Records
 from mmdet_anyshot.collection.yolo_layout import DATA_FILE, without_copies
 from mmdet_anyshot.errors import AnyShotError
@@ -200,7 +200,7 @@ def read_yolo(stems: Mapping[Path, str], top: Path) -> tuple[list[Listing], bool
             shapes.append(Shape(data_set.names[int(label)], corners, place, outlines=parts))
         decimals = max([2, *(row[2] for row in rows[path])])
         # A side is off by half a step of the centre, and a quarter of the size.
-        listings.append(Listing(stem, path, shapes, rounding=0.75 * 10**-decimals))
+        listings.append(Listing(stem, path, joined_to_boxes(shapes), rounding=0.75 * 10**-decimals))
     return listings, all(around(path.parent).has_parts for path in stems)
 
 

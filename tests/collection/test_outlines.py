@@ -81,6 +81,14 @@ def test_yolo_outlines_come_in_pixels(make):
     assert [box.outlines for box in plain] == [(), ()]
 
 
+def test_the_outlines_that_follow_a_box_within_it_are_its_own(make):
+    inside, outside = '.45 .45 .5 .45 .45 .5', '.1 .1 .3 .1 .1 .5'
+    rows = f'0 .5 .5 .2 .2\n0 {inside}\n0 {inside}\n0 {outside}\n0 .5 .5 .4 .4\n1 {inside}\n'
+    boxes = read(make, {'boxes/a.txt': rows, 'boxes/classes.txt': 'cat\ndog'})
+    assert [len(box.outlines) for box in boxes] == [2, 1, 0, 1]
+    assert boxes[0].corners == pytest.approx((80, 40, 120, 60))
+
+
 def test_labelme_polygons_circles_and_masks(make):
     def shape(kind, points, **more):
         return dict(

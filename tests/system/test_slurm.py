@@ -12,7 +12,7 @@ import time
 import pytest
 from helpers import ROOT, free_port
 
-from mmdet_anyshot.apis import evaluate, load_config
+from mmdet_anyshot.apis import anyshot, evaluate, load_config
 
 pytestmark = pytest.mark.system
 SEARCHED = f'{os.environ["PATH"]}:/usr/sbin'
@@ -103,3 +103,20 @@ def test_two_tasks_train_and_test_with_no_network(cluster, method, request, tmp_
     alone = evaluate(load_config(config, work_dir=tmp_path / 'alone'), tmp_path / 'iter_40.pth')
     assert max(alone.values()) > 1
     assert {key: together[key] for key in alone} == pytest.approx(alone, abs=0.3)
+
+
+def test_two_tasks_detect_as_one_process(cluster, tmp_path):
+    model, photos = ROOT / 'tests/format1/maps', ROOT / 'tests/format1/scenes/train'
+    main = 'from mmdet_anyshot.cli.command import main; main()'
+    command = [sys.executable, '-c', main, 'detect', model, photos, '--min-score', '0.1']
+    done = subprocess.run(
+        ['srun', '--ntasks=2', *command, '--out', tmp_path / 'together.json'],
+        env=dict(cluster, OMP_NUM_THREADS='1'),
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+    alone = anyshot.detect(model, photos, min_score=0.1, out=tmp_path / 'alone.json')
+    assert done.stdout.count(f'Found {alone.counts.total()} objects in 16 photos.') == 1
+    assert (tmp_path / 'together.json').read_text() == (tmp_path / 'alone.json').read_text()
