@@ -170,7 +170,7 @@ def shorten_fits(patch, steps, options=None):
     def shortened(path):
         cfg = load_config(path, options)
         for stage in cfg.fit.stages.values():
-            stage.steps = dict(min=0, per_photo=0, per_class=0) | steps
+            stage.steps = dict(min=0) | steps
         return cfg
 
     patch.setattr('mmdet_anyshot.apis.anyshot.fit_stages.load_config', shortened)

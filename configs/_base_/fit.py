@@ -25,6 +25,12 @@ model = dict(
 
 tiling = None
 
+on_boxes = {
+    'model.train_cfg.mine_boxed_from': 0.4,
+    'optim_wrapper.optimizer.lr': 0.003,
+    'optim_wrapper.paramwise_cfg.groups.map_head.lr_mult': 3.3,
+}
+
 fit = dict(
     # Boxes at this quantile of size should be `min_side` tokens across, but a patch covers at least
     # `min_patch_pixels` a side. One view takes up to `max_views` times the base's tokens. Tiles
@@ -32,30 +38,47 @@ fit = dict(
     scale=dict(quantile=0.25, min_side=2.5, min_patch_pixels=5, max_views=3, max_untiled=4.5),
     # A class is only partly boxed if its unboxed lookalikes are more than this share of its boxed.
     max_unboxed=0.3,
-    # The trial holds back this share of the photos, but keeps at least so many of each class.
+    # A trial holds back this share of the unboxed photos, but keeps at least so many of each class.
     held_back=0.2,
     min_kept=4,
+    # Photos whose tokens are this alike are near-duplicates, and are held back together.
+    duplicate_cosine=0.9,
+    # From the trials to the saved model, the odds of AP50 and of scores grow by these factors. A
+    # class's threshold leans on the others' as if they were `prior_boxes` of its own.
+    verdict=dict(final_odds=1.3, final_score_odds=1.0, prior_boxes=50, f1_tolerance=0.02),
+    # What `--effort` multiplies the steps, and the views that the teacher sees, by.
+    efforts=dict(fast=0.4, normal=1, best=3),
     # A stage takes the most of `min` steps, `per_photo` a photo, `per_class` a class, and
     # `per_boxed` a view of a boxed photo. Few boxes would only be learned by heart in more.
-    max_steps_for_boxes=3000,
     stages=dict(
-        # Tags alone, less some photos, on which the report's tag accuracy is then measured.
+        # With too few boxes to halve: tags alone, less the photos that tag accuracy is measured on.
         trial=dict(
             steps=dict(min=150, per_photo=0.3, per_class=10),
             options={'model.train_cfg.mine_from': 1},
         ),
+        # Otherwise two trials, each on one half of the boxes and scored on the other.
+        fold=dict(
+            steps=dict(min=150, per_photo=0.3, per_class=15, per_boxed=3, max_for_boxes=500),
+            options={**on_boxes, 'model.train_cfg.mine_from': 0.6},
+        ),
         from_tags=dict(steps=dict(min=200, per_photo=0.4, per_class=15)),
         from_boxes=dict(
-            steps=dict(min=300, per_photo=0.75, per_class=30, per_boxed=7),
-            options={
-                'model.train_cfg.mine_boxed_from': 0.4,
-                'optim_wrapper.optimizer.lr': 0.003,
-                'optim_wrapper.paramwise_cfg.groups.map_head.lr_mult': 3.3,
-            },
+            steps=dict(min=300, per_photo=0.75, per_class=30, per_boxed=7, max_for_boxes=2000),
+            options=on_boxes,
         ),
         without_base=dict(
-            steps=dict(min=1000, per_photo=0.75, per_class=50, per_boxed=7),
+            steps=dict(min=1000, per_photo=0.75, per_class=50, per_boxed=7, max_for_boxes=3000),
             options={'model.train_cfg.warm_steps': 750},
+        ),
+        crops=dict(
+            steps=dict(min=100, per_boxed=3, max_for_boxes=800),
+            options={
+                'model.stage': 'finetune_crops',
+                'train_dataloader.dataset.boxed_only': True,
+                'train_dataloader.dataset.pipeline.0.with_mask': True,
+                'train_dataloader.dataset.pipeline.0.poly2mask': False,
+                'train_dataloader.dataset.pipeline.1.with_pixels': True,
+            },
         ),
     ),
 )

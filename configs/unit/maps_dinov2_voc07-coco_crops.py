@@ -23,12 +23,12 @@ train_dataloader = dict(
         _delete_=True,
         type='ConcatDataset',
         datasets=[
-            dict(_base_.train_data, indices=2400, pipeline=_base_.train_pipeline),
+            dict(_base_.train_data, indices=1500, pipeline=_base_.train_pipeline),
             dict(type='RepeatDataset', times=3, dataset=coco),
         ],
         ignore_keys=['classes', 'palette', 'dataset_type'],
     ),
 )
-train_cfg = dict(max_iters=4000)
+train_cfg = dict(max_iters=3000)
 optim_wrapper = dict(optimizer=dict(lr=0.006))
 finetune = dict(base_work_dir='work_dirs/{{fileBasenameNoExtension}}')

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from mmdet.registry import DATASETS
@@ -29,6 +30,7 @@ class EncodedPhoto:
     boxes: list[Box]
     views: list[EncodedView]
     complete: bool | None = None
+    video: str | None = None
 
 
 def _record(
@@ -78,11 +80,21 @@ def write_records(
 
 @DATASETS.register_module()
 class CollectionDataset(SplitDataset):
-    """What ``write_records`` wrote to ``dataset['ann_file']``. Rare classes and boxes repeat."""
+    """What ``write_records`` wrote to ``dataset['ann_file']``. Rare classes and boxes repeat.
+
+    Args:
+        boxed_only: Leave out the views that have no box.
+    """
+
+    def __init__(self, *, boxed_only: bool = False, **kwargs: Any) -> None:
+        self.boxed_only = boxed_only
+        super().__init__(**kwargs)
 
     def load_data_list(self) -> list[dict]:
         content = json.loads(Path(dict(self.source)['ann_file']).read_bytes())  # type: ignore[arg-type]
         records = content['records']
+        if self.boxed_only:
+            records = [r for r in records if not all(i['ignore_flag'] for i in r['instances'])]
         for record in records:
             view = View(**{key: tuple(sides) for key, sides in record['encoded']['view'].items()})
             record['encoded'] = EncodedView(**record['encoded'] | {'view': view})

@@ -94,7 +94,8 @@ class Encoder:
         """The tokens of the pixels with this ``fingerprint``, if the store has them."""
         maps = [self.store and self.store.get(key) for key in self._keys(content)]
         found = [one for one in maps if isinstance(one, Tensor)]
-        return torch.stack(found, dim=2) if len(found) == len(maps) else None
+        with torch.autocast('cpu', enabled=False):  # it refuses to stack float16
+            return torch.stack(found, dim=2) if len(found) == len(maps) else None
 
     def __call__(self, pixels: Tensor) -> Tensor:
         """Like ``compute``, through the store."""

@@ -13,12 +13,14 @@ from PIL import Image
 from mmdet_anyshot.collection.detections import PhotoDetections
 from mmdet_anyshot.visualization.drawing import drawn
 
+_THUMBNAIL = (360, 360)
+
 
 @dataclass(frozen=True)
 class Picture:
-    """``path`` is a thumbnail of the photo called ``name``."""
+    """``path`` is a small copy of the photo called ``name``."""
 
-    path: Path
+    path: str
     name: str
     score: float
     found: PhotoDetections | None = None
@@ -35,6 +37,7 @@ class ClassFindings:
     advice: str = ''
     ap50: float | None = None
     interval: tuple[float, float] | None = None
+    taught: bool = False
     held_with: int = 0
     held_without: int = 0
     accuracy: float | None = None
@@ -52,6 +55,7 @@ def write_report(
 ) -> None:
     def thumbnail(picture: Picture) -> str:
         with Image.open(picture.path) as image:
+            image.thumbnail(_THUMBNAIL)
             shown = (
                 drawn(image, picture.found, [f.name for f in findings]) if picture.found else image
             )

@@ -33,7 +33,7 @@ def encode_photos(
         # A photo that lies in two class folders shows both classes.
         first = encoded.setdefault(
             seen[0].fingerprint if collection.by_folder else name,
-            EncodedPhoto(name, own.tags, [], seen, own.complete),
+            EncodedPhoto(name, own.tags, [], seen, own.complete, own.video),
         )
         first.tags = np.maximum(first.tags, own.tags)
         first.boxes = list(dict.fromkeys(first.boxes + own.boxes))

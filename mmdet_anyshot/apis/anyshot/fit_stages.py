@@ -1,7 +1,7 @@
 """The configs that ``anyshot fit`` trains."""
 
+import math
 import multiprocessing
-import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,8 +12,8 @@ from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.apis.anyshot.fit_classes import FitClasses
 from mmdet_anyshot.apis.anyshot.scale import choose_scale
 from mmdet_anyshot.apis.config import CONFIGS, copied, load_config
-from mmdet_anyshot.collection.collection import Collection
-from mmdet_anyshot.collection.labels import PRESENT
+from mmdet_anyshot.classes.names import quoted
+from mmdet_anyshot.collection.collection import LabelledPhoto
 from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto, write_records
 from mmdet_anyshot.engine.run_digest import training_digest
 from mmdet_anyshot.engine.saved_model import Description
@@ -21,9 +21,12 @@ from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.models.class_map.detector import ClassMapDetector
 
 
-def fit_config(base: Detector | None, collection: Collection, seed: int) -> Config:
-    """With the networks of ``base``, at the scale that the boxes need."""
+def fit_config(base: Detector | None, seed: int, effort: str) -> Config:
+    """With the networks of ``base``."""
     cfg = load_config(CONFIGS / '_base_' / 'fit.py')
+    if effort not in cfg.fit.efforts:
+        raise AnyShotError(f'--effort is {effort!r}; use one of {quoted(cfg.fit.efforts)}.')
+    cfg.fit.effort = cfg.fit.efforts[effort]
     # No workers start, so the caller's own choice can stay.
     cfg.env_cfg.mp_cfg.mp_start_method = multiprocessing.get_start_method()
     if base is not None:
@@ -34,27 +37,26 @@ def fit_config(base: Detector | None, collection: Collection, seed: int) -> Conf
         cfg.model.backbone.cache, cfg.test_pipeline = cache, base.description.pipeline
         cfg.tiling = base.description.tiling
     cfg.randomness.seed = seed
-    if not (base and base.description.reported):  # an earlier fit's classes need their own scale
-        tokens, tiling = choose_scale(collection.photos, Description.of(cfg).tokens, cfg.fit.scale)
-        for step in (step for step in cfg.test_pipeline if 'tokens' in step):
-            step.tokens = tokens
-        cfg.tiling = tiling and asdict(tiling)
     return cfg
 
 
-def held_back(photos: Sequence[EncodedPhoto], cfg: Config) -> set[str]:
-    """The photos that the trial does not see: none that a rare class cannot spare."""
-    counts = sum((photo.tags == PRESENT).astype(int) for photo in photos)
-    held: set[str] = set()
-    for photo in random.Random(cfg.randomness.seed).sample(photos, len(photos)):
-        left = counts - (photo.tags == PRESENT)
-        if (
-            len(held) + 1 <= cfg.fit.held_back * len(photos)
-            and (left[photo.tags == PRESENT] >= cfg.fit.min_kept).all()
-        ):
-            counts = left
-            held.add(photo.name)
-    return held
+def set_scale(cfg: Config, photos: Sequence[LabelledPhoto]) -> None:
+    """To what the boxes of ``photos`` need."""
+    tokens, tiling = choose_scale(photos, Description.of(cfg).tokens, cfg.fit.scale)
+    for step in (step for step in cfg.test_pipeline if 'tokens' in step):
+        step.tokens = tokens
+    cfg.tiling = tiling and asdict(tiling)
+
+
+def stage_steps(cfg: Config, name: str, *, photos: int, classes: int, boxed_views: int) -> int:
+    steps = cfg.fit.stages[name].steps
+    counts = (
+        steps.min,
+        steps.get('per_photo', 0) * photos,
+        steps.get('per_class', 0) * classes,
+        min(steps.get('per_boxed', 0) * boxed_views, steps.get('max_for_boxes', 0)),
+    )
+    return math.ceil(max(counts) * cfg.fit.effort)
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,8 @@ class FitStages:
         self, name: str, title: str, photos: Sequence[EncodedPhoto], start: Path | None
     ) -> Config:
         cfg, settings, labels = copied(self.cfg), self.cfg.fit.stages[name], self.classes.labels
-        write_records(records := self.folder / f'{name}.json', photos, labels, self.partly_boxed)
+        records = self.folder / f'{title}.json'
+        write_records(records, photos, labels, self.partly_boxed)
         split, dataset = self.classes.split.to_dict(), cfg.train_dataloader.dataset
         dataset.update(split=split, dataset=dict(ann_file=str(records)))
         dataset.pipeline[-1].backbone = cfg.model.backbone
@@ -82,28 +85,45 @@ class FitStages:
             learning=labels,
             boxed=sorted(boxed),
             partly_boxed=self.partly_boxed,
+            outlined=sorted({labels[b.label] for p in photos for b in p.boxes if b.outlines}),
         )
         if not self.start:  # the tokens' statistics are then those of these very photos
             cfg.model.train_cfg.contrast = 0
         cfg.merge_from_dict(dict(settings.get('options', {})))
-        steps = settings.steps
-        boxed_views = sum(len(photo.views) for photo in photos if photo.boxes)
-        counts = (
-            steps.min,
-            steps.per_photo * len(photos),
-            steps.per_class * len(labels),
-            min(steps.get('per_boxed', 0) * boxed_views, self.cfg.fit.max_steps_for_boxes),
+        cfg.train_cfg.max_iters = stage_steps(
+            cfg,
+            name,
+            photos=len(photos),
+            classes=len(labels),
+            boxed_views=sum(len(photo.views) for photo in photos if photo.boxes),
         )
-        cfg.train_cfg.max_iters, cfg.load_from = round(max(counts)), start and str(start)
+        cfg.load_from = start and str(start)
         # Named by all that it depends on: a second try resumes it, and changed labels do not.
         cfg.work_dir = str(self.folder / f'{name}_{training_digest(cfg)}')
         cfg.default_hooks.progress = dict(type='ProgressHook', title=title)
         return cfg
 
-    def trial(self, photos: Sequence[EncodedPhoto], held: set[str]) -> Config:
-        shown = [replace(p, boxes=[], views=p.views[:1]) for p in photos if p.name not in held]
-        return self._stage('trial', 'Learning tags', shown, self.start)
+    def _with_base(self, name: str) -> str:
+        return name if self.start else 'without_base'
+
+    def trials(self, photos: Sequence[EncodedPhoto], held: Sequence[set[str]]) -> list[Config]:
+        """One for each set of photos that is ``held`` back."""
+        seen = [[photo for photo in photos if photo.name not in own] for own in held]
+        if len(held) > 1:
+            return [
+                self._stage(self._with_base('fold'), f'Trial {number} of 2', own, self.start)
+                for number, own in enumerate(seen, start=1)
+            ]
+        tagged = [replace(photo, boxes=[], views=photo.views[:1]) for photo in seen[0]]
+        return [self._stage('trial', 'Learning tags', tagged, self.start)]
 
     def final(self, photos: Sequence[EncodedPhoto], trial: Path) -> Config:
         name = 'from_boxes' if any(photo.boxes for photo in photos) else 'from_tags'
-        return self._stage(name if self.start else 'without_base', 'Learning boxes', photos, trial)
+        return self._stage(self._with_base(name), 'Learning boxes', photos, trial)
+
+    def crops(self, photos: Sequence[EncodedPhoto], final: Path) -> Config | None:
+        """The second stage, if there is one and there are boxes to teach it."""
+        boxed = [photo for photo in photos if photo.boxes]
+        if not (boxed and self.cfg.model.get('second_stage')):
+            return None
+        return self._stage('crops', 'Learning edges', boxed, final)

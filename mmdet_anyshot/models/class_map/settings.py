@@ -25,7 +25,7 @@ CANDIDATE_SHARE = 4  # the best token of every so many proposes its box
 AGREEMENT_IOU, AGREEMENT_POWER, NESTING_POWER = 0.6, 0.6, 2
 
 # The second stage
-CROPS_PER_BOX, CROPS_PER_PHOTO, CONTENT_DROPOUT = 2, 8, 0.3
+CROPS_PER_BOX, CROPS_PER_PHOTO, CONTENT_DROPOUT = 3, 8, 0.3
 JITTER, JITTER_PIXELS = (0.02, 0.14), 14  # the range of a side's standard error, in box sizes
 MIN_REVISED_SCORE, UNREVISED_QUALITY, QUALITY_POWER = 0.05, 0.5, 0.5
 REVISED_SHARE, REVISED_NMS_IOU = 1.0, 0.6  # how far a box moves to where the crop puts it

@@ -5,23 +5,33 @@ Shapes: P patches of one image, C phrases.
 
 import hashlib
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import torch
 from mmdet.registry import MODELS, TASK_UTILS
 from mmengine.device import get_device
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.ops import box_convert
+from torchvision.transforms.functional import to_pil_image
 
-from mmdet_anyshot.compat.device import has_fast_bf16
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.features.backends import Int8Backend, choose_backend
+from mmdet_anyshot.features.int8 import Int8Linear, calibration_picture
 from mmdet_anyshot.hub import fetching
 
 _TEMPLATES = ('{}', 'a photo of a {}', 'a photo of the {}', 'a photo of a small {}')
 _FAMILY = ('owlvit', 'owlv2')
+
+
+class _Quantised(Int8Linear):
+    def __init__(self, layer: nn.Linear, backend: Int8Backend) -> None:
+        weights = layer.weight.data, layer.bias.data
+        super().__init__(*weights, dtype=backend.dtype, weight_bits=backend.weight_bits)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x[0])[None]
 
 
 @MODELS.register_module()
@@ -55,14 +65,15 @@ class OwlTeacher:
         self.network: Any = network.to(device).eval().requires_grad_(False)
         self.side = config.vision_config.image_size
         self._towers = getattr(network, config.model_type)
-        self._autocast = dict(device_type=device.type, enabled=has_fast_bf16(device))
-        if has_fast_bf16(device):
-            self._towers.vision_model.bfloat16()
-
-    @cached_property
-    def _identity(self) -> bytes:
-        weights = self.network.layer_norm.weight  # any training would have moved these
-        return weights.cpu().numpy().tobytes() + str(self._autocast).encode()
+        self._backend = backend = choose_backend('auto', device)
+        weights = network.layer_norm.weight  # any training would have moved these
+        self._identity = weights.cpu().numpy().tobytes() + backend.name.encode()
+        if isinstance(backend, Int8Backend):
+            for parent in list(self._towers.vision_model.encoder.modules()):
+                for name, layer in parent.named_children():
+                    if isinstance(layer, nn.Linear):
+                        setattr(parent, name, _Quantised(layer, backend))
+            self._embed(to_pil_image(calibration_picture(self.side).byte()))
 
     @torch.no_grad()
     def queries(self, phrases: Sequence[str]) -> Tensor:
@@ -73,13 +84,17 @@ class OwlTeacher:
         units = F.normalize(self._towers.text_projection(states), dim=1)
         return units.unflatten(0, (len(phrases), -1)).mean(dim=1)
 
+    def _embed(self, square: Image.Image) -> Tensor:
+        device, dtype = self.network.device, self._backend.dtype
+        pixels = self.processor(images=square, return_tensors='pt').pixel_values.to(device)
+        with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
+            return self.network.image_embedder(pixels)[0].half()
+
     def _patches(self, image: Image.Image) -> Tensor:
         square = image.resize((self.side, self.side), Image.Resampling.BICUBIC)
         key = hashlib.sha256(self._identity + square.tobytes()).hexdigest()
         if not self.store or (patches := self.store.get(key)) is None:
-            pixels = self.processor(images=square, return_tensors='pt').pixel_values
-            with torch.autocast(dtype=torch.bfloat16, **self._autocast):
-                patches = self.network.image_embedder(pixels.to(self.network.device))[0].half()
+            patches = self._embed(square)
             if self.store:
                 self.store.put(key, patches)
         return patches.to(self.network.device).float()

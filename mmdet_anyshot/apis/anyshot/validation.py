@@ -1,0 +1,84 @@
+"""Scoring a fit's trials on the boxed photos that they did not see."""
+
+import random
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from mmdet.structures import DetDataSample
+from mmengine.structures import InstanceData
+
+from mmdet_anyshot.apis.anyshot.detector import Detector
+from mmdet_anyshot.apis.anyshot.folds import boxed_labels
+from mmdet_anyshot.collection.labels import ABSENT, PRESENT
+from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto
+from mmdet_anyshot.engine.progress import progress
+from mmdet_anyshot.evaluation.matches import Matches
+from mmdet_anyshot.features.tiling import merged
+
+type Trial = tuple[Detector, set[str]]  # with the photos that it did not see
+
+_PHOTOS_OF_A_CLASS = 40  # in each trial; more would narrow the interval little
+
+
+def found_in(
+    detector: Detector, photo: EncodedPhoto, only: Sequence[str] | None = None
+) -> InstanceData:
+    """As ``detector`` would find in the photo, but from what the fit has stored of it."""
+    found = []
+    for seen in photo.views:
+        sample = DetDataSample(metainfo=dict(ori_shape=seen.size[::-1], scale_factor=(1, 1)))
+        sample.pixels = seen.pixels()
+        packed = dict(inputs=seen.load(detector.model.backbone.encoder), data_samples=sample)
+        found.append(detector.find(packed, seen.view, only))
+    return merged([seen.view for seen in photo.views], found)
+
+
+def _sample(photos: Sequence[EncodedPhoto], held: set[str]) -> Iterator[EncodedPhoto]:
+    """Held boxed photos, and ones of nothing in about the share that the collection has."""
+    counts, chosen = np.zeros(len(photos[0].tags)), 0
+    unseen = [photo for photo in photos if photo.name in held]
+    for photo in random.Random(0).sample(unseen, len(unseen)):
+        labels = list(boxed_labels(photo))
+        if photo.complete is not False and (counts[labels] < _PHOTOS_OF_A_CLASS).any():
+            counts[labels] += 1
+            chosen += 1
+            yield photo
+    empty = sum((photo.tags == ABSENT).all() for photo in photos)
+    wanted = round(chosen * empty / sum(PRESENT in photo.tags for photo in photos))
+    yield from [photo for photo in unseen if (photo.tags == ABSENT).all()][:wanted]
+
+
+def _corners(photo: EncodedPhoto, column: int, ignored: bool) -> np.ndarray:
+    own = [box.corners for box in photo.boxes if (box.label, box.ignored) == (column, ignored)]
+    return np.array(own, np.float32).reshape(-1, 4)
+
+
+def held_out_matches(
+    trials: Sequence[Trial],
+    photos: Sequence[EncodedPhoto],
+    labels: Sequence[int],
+    partly_boxed: Sequence[int],
+) -> dict[int, Matches]:
+    """By column, for the classes of which each trial both learned from boxes and missed some.
+
+    A photo counts for a class only if all its objects there are known.
+    """
+    rows: dict[int, list] = {column: [] for column in range(len(labels))}
+    samples = [(detector, photo) for detector, held in trials for photo in _sample(photos, held)]
+    for detector, photo in progress(samples, 'Checking boxes'):
+        found = found_in(detector, photo)
+        table = np.c_[found.bboxes.numpy(), found.scores.numpy()].astype(np.float32)
+        for column, label in enumerate(labels):
+            is_full = photo.complete or label not in partly_boxed
+            if photo.tags[column] == ABSENT or (is_full and column in boxed_labels(photo)):
+                truth = _corners(photo, column, False), _corners(photo, column, True)
+                rows[column].append((table[found.labels.numpy() == label], *truth))
+    learned = (
+        {label for photo in photos if photo.name not in held for label in boxed_labels(photo)}
+        for _, held in trials
+    )
+    return {
+        column: Matches.of(rows[column])
+        for column in set(rows).intersection(*learned)
+        if sum(len(truth) > 0 for _, truth, _ in rows[column]) >= 2
+    }

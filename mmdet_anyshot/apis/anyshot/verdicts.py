@@ -1,0 +1,82 @@
+"""What a fit tells its user of each class, and the score from which it reports one."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from mmengine.config import ConfigDict
+
+from mmdet_anyshot.collection.labels import ABSENT, PRESENT
+from mmdet_anyshot.evaluation.matches import Matches
+from mmdet_anyshot.visualization.fit_report import ClassFindings
+
+GOOD_AP50 = 70
+_ADVISED_PHOTOS, _PLENTY_OF_PHOTOS = 5, 100
+_ALMOST_ALL = 0.9
+_THRESHOLDS = np.linspace(0.05, 0.85, 33)
+
+
+def _with_odds(share: np.ndarray, factor: float) -> np.ndarray:
+    return share * factor / (share * factor + 1 - share)
+
+
+def _why_tags_cannot_locate(tags: np.ndarray, column: int, names: Sequence[str]) -> str:
+    shown, lacking = tags[:, column] == PRESENT, tags[:, column] == ABSENT
+    if shown.sum() >= _ALMOST_ALL * (shown | lacking).sum():
+        return 'It is in almost every photo, so tags cannot locate it. '
+    together = (tags[shown] == PRESENT).mean(axis=0)
+    apart = (tags[lacking] == PRESENT).sum(axis=0) / (tags == PRESENT).sum(axis=0)
+    for other in np.flatnonzero((together >= _ALMOST_ALL) & (apart <= 1 - _ALMOST_ALL)):
+        if other != column:
+            return f'It comes with {names[other]!r}, so tags cannot tell the two apart. '
+    return ''
+
+
+def _advice(found: ClassFindings, boxed_photos: int, is_partly_boxed: bool) -> str:
+    if found.verdict == 'good':
+        return 'Try it on new photos.'
+    if found.verdict == 'weak':
+        if boxed_photos >= _PLENTY_OF_PHOTOS:
+            return 'Look for missing or loose boxes, or try --effort best.'
+        return f'Box every one in {max(boxed_photos, _ADVISED_PHOTOS)} more photos.'
+    if not boxed_photos:
+        return f'Its boxes are unchecked: box every one in {_ADVISED_PHOTOS} photos.'
+    if is_partly_boxed:
+        return f'Only some seem boxed: box every one in {_ADVISED_PHOTOS} photos.'
+    return f'Too few photos to check on: box every one in {_ADVISED_PHOTOS} unlike photos.'
+
+
+def pass_verdicts(
+    findings: Sequence[ClassFindings],
+    matches: Mapping[int, Matches],
+    tags: np.ndarray,
+    boxed_photos: Sequence[int],
+    partly_boxed: Sequence[bool],
+    settings: ConfigDict,
+) -> None:
+    """All but ``findings`` and ``settings`` go by column. ``tags`` (photos, classes) are a person's."""
+    names = [found.name for found in findings]
+    for column, found in enumerate(findings):
+        if own := matches.get(column):
+            # A trial had half of the boxes; the saved model has them all.
+            figures = _with_odds(np.array([own.ap50(), *own.interval()]), settings.final_odds)
+            ap50, low, high = (100 * figures).tolist()
+            found.ap50, found.interval = ap50, (min(low, ap50), max(high, ap50))
+            found.verdict = 'good' if round(ap50) >= GOOD_AP50 else 'weak'
+        found.advice = _advice(found, boxed_photos[column], partly_boxed[column])
+        if not boxed_photos[column] and not found.taught and PRESENT in tags[:, column]:
+            found.advice = _why_tags_cannot_locate(tags, column, names) + found.advice
+
+
+def best_thresholds(matches: Mapping[int, Matches], settings: ConfigDict) -> dict[int, float]:
+    """By column, the score of the best F1. A class with few boxes leans on all the others."""
+    curves = {column: own.f1(_THRESHOLDS) for column, own in matches.items()}
+    common, thresholds = np.mean(list(curves.values()) or [0], axis=0), {}
+    for column, curve in curves.items():
+        blended = np.average(
+            [curve, common], axis=0, weights=[matches[column].objects.sum(), settings.prior_boxes]
+        )
+        # The middle of the peak, as its very top is mostly noise.
+        weights = np.exp((blended - blended.max()) / settings.f1_tolerance)
+        middle = np.average(_THRESHOLDS, weights=weights)
+        thresholds[column] = round(float(_with_odds(middle, settings.final_score_odds)), 3)
+    return thresholds
