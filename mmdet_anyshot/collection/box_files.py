@@ -16,6 +16,7 @@ from mmdet_anyshot.collection.listings import Listing, Shape, reading
 from mmdet_anyshot.collection.pairing import Mention, PhotoIndex, part_named
 from mmdet_anyshot.collection.photos import SUFFIXES, UnreadablePhoto, files_in, photo_size
 from mmdet_anyshot.collection.provenance import Provenance, trace
+from mmdet_anyshot.collection.reviewed import MODEL_LABELLED, keep_statements
 from mmdet_anyshot.collection.voc import read_voc
 from mmdet_anyshot.collection.yolo import CLASSES_FILE, holds_rows, read_yolo
 from mmdet_anyshot.errors import AnyShotError
@@ -153,14 +154,14 @@ def _keep(
                     labels.label(shape.name, shape.place),
                     shape.corners,
                     shape.ignored,
-                    i in guessed,
+                    i in guessed or shape.provenance == MODEL_LABELLED,
                     shape.outlines,
                 )
                 for i, shape in enumerate(listing.shapes)
             )
             labels.boxes[photo] = list(dict.fromkeys(boxes))
         else:
-            labels.guessed[photo] = {shape.name for shape in listing.shapes}
+            labels.guessed[photo] = listing.shapes
     labels.emptied = provenance.emptied
     if checked:
         labels.note('Model-labelled and unedited, but taken as checked', unedited)
@@ -192,8 +193,11 @@ def read_boxes(
             f'{place} has no COCO, VOC, YOLO or Labelme boxes for these photos, such as '
             f'{next(iter(photos))!r}. {cause}'
         )
-    provenance = trace(found, photos)
+    # In the review page's file a person has accepted each guess that is left.
+    reviewed = {photo: own for photo, own in found.items() if own.reviewed is not None}
+    provenance = trace({p: own for p, own in found.items() if p not in reviewed}, photos)
     _keep(found, provenance, labels, checked)
+    keep_statements(reviewed, labels, for_scoring=for_scoring)
     parts = {index.parts[photo] for photo in found}
     listed = found.keys() | labels.problems.keys() | labels.without_area
     missing = [photo for photo in photos if photo not in listed and index.parts[photo] in parts]

@@ -13,13 +13,17 @@ _NOT_SORTED = re.compile(r'unsorted|unsure|to[ -]?(do|sort|label|tag)')
 _NEGATED = re.compile(r'(?:no|not|non|without)[ -](.+)')
 
 
+class PartsAreNoClasses(AnyShotError):
+    """The folders would be taken for classes, but are named like ``train`` and ``test``."""
+
+
 def _refuse_parts(folders: dict[str, list[str]], images: object) -> None:
     # A lone folder "train" may hold trains.
     lone_class = [*map(name_key, folders)] == ['train'] and all(
         photo.count('/') == 1 for photos in folders.values() for photo in photos
     )
     if folders and all(map(is_layout_folder, folders)) and not lone_class:
-        raise AnyShotError(
+        raise PartsAreNoClasses(
             f'The folders in {images} are {quoted(sorted(folders))}, which look like parts of a '
             'data set and not like classes. Give the folder that holds the class folders, or a '
             'table with --tags.'
@@ -32,12 +36,13 @@ def read_folder_tags(
     """The class of each photo in a first-level folder, or None where that means "no class".
 
     Beside a table or boxes, the folders are classes only if one of them names a class of theirs.
+    The review page has taken in the folders of the photos that it lists, so those say no more.
     """
     folders = defaultdict(list)
     for photo in photos:
-        if '/' in photo:
+        if '/' in photo and photo not in labels.reviewed:
             folders[photo.partition('/')[0]].append(photo)
-    guessed = {name_key(name) for names in labels.guessed.values() for name in names}
+    guessed = {name_key(shape.name) for shapes in labels.guessed.values() for shape in shapes}
     known = {folder for folder in folders if labels.knows(folder) or name_key(folder) in guessed}
     if not (beside_labels := bool(labels.classes or guessed)):
         _refuse_parts(folders, images)

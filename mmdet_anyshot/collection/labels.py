@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mmdet_anyshot.classes.names import name_key, quoted
-from mmdet_anyshot.collection.listings import Outlines
+from mmdet_anyshot.collection.listings import Outlines, Shape
 from mmdet_anyshot.errors import AnyShotError
 
 PRESENT, ABSENT, UNKNOWN = 1, 0, -1  # what a tag says of a class
@@ -40,7 +40,9 @@ class Labels:
         present: For each listed photo, the classes that it shows.
         unknown: For each listed photo, the classes of which nothing is said. All others are absent.
         in_columns: Whether the table has a column for each class, and so speaks of no others.
-        guessed: The photos whose boxes are unedited guesses, with the classes guessed.
+        guessed: The photos whose boxes are unedited guesses, with those guesses.
+        reviewed: For each photo in the review page's file, the tags that it states.
+        complete: For such a photo, whether every object has its box, where that is known.
         emptied: The photos from which a person deleted all guesses.
         without_area: The photos that have only boxes with no area.
         notes: What was left out, assumed or overruled.
@@ -53,7 +55,9 @@ class Labels:
     unknown: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     boxes: dict[str, list[Box]] = field(default_factory=dict)
     in_columns: bool = False
-    guessed: dict[str, set[str]] = field(default_factory=dict)
+    guessed: dict[str, list[Shape]] = field(default_factory=dict)
+    reviewed: dict[str, dict[int, int]] = field(default_factory=dict)
+    complete: dict[str, bool | None] = field(default_factory=dict)
     emptied: set[str] = field(default_factory=set)
     without_area: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
