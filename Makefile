@@ -13,7 +13,7 @@ $(READY): .python-version setup.cfg setup.py $(wildcard requirements/*.txt)
 	add PYTHON=/path/to/python to this command." >&2; exit 1; }
 	@# An environment of another Python cannot be upgraded in place.
 	$(PYTHON) -m venv $$(test -d .venv/lib/python$(PYTHON_VERSION) || echo --clear) .venv
-	$(BIN)/python -m pip install -e '.[mm,tests]'
+	$(BIN)/python -m pip install -e '.[mm,review,tests]'
 	touch $@
 
 demo: $(READY)

@@ -11,7 +11,7 @@ setup(
         'anyshot_command': 'mmdet_anyshot/cli/command',
     },
     package_data={
-        'mmdet_anyshot': ['base_model/*', 'visualization/*.html'],
+        'mmdet_anyshot': ['base_model/*', 'review/page/*', 'visualization/*.html'],
         'mmdet_anyshot.configs': ['**/*.py', '**/*.yml', '**/*.md'],
     },
 )

@@ -1,0 +1,1 @@
+"""``anyshot review``: a local page for labelling photos and fitting on them."""
