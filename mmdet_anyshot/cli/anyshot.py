@@ -11,6 +11,7 @@ from mmdet_anyshot.apis import anyshot
 from mmdet_anyshot.apis.fetching import fetch
 from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.cli.common import plain_errors
+from mmdet_anyshot.cli.review import review
 from mmdet_anyshot.features import FeatureCache
 
 SOME_PHOTOS_UNREADABLE = 3
@@ -86,7 +87,13 @@ def _cache(keep: float | None = None) -> None:
 
 
 _JOBS: dict[str, Callable[..., None]] = dict(
-    fit=_fit, detect=_detect, evaluate=_evaluate, export=_export, fetch=_fetch, cache=_cache
+    fit=_fit,
+    detect=_detect,
+    evaluate=_evaluate,
+    export=_export,
+    fetch=_fetch,
+    cache=_cache,
+    review=review,
 )
 
 

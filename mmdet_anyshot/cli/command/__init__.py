@@ -63,6 +63,17 @@ def _parser() -> argparse.ArgumentParser:
     add('--device', help=_DEVICE)
     add('--overwrite', action='store_true', help='replace the model in --out')
 
+    add = job('review', 'label photos and fit on them, in a local page')
+    add('images', metavar='PHOTOS', help='a folder of photos and videos')
+    add('--out', metavar='DIR', help='for the labels and the model (default: PHOTOS-review)')
+    add('--tags', metavar='FILE', help='a table of tags to start from')
+    add_box_options(add, required=False)
+    add('--model', metavar='MODEL', help=f'for the first guesses: {_MODEL}')
+    add('--base', metavar='MODEL|none', help='what each fit adds the classes to')
+    add('--port', type=int, help='default: 8643, or else a free one')
+    add('--no-browser', dest='browser', action='store_false', help='only print the link')
+    add('--device', help=_DEVICE)
+
     add = job('detect', 'find objects in a photo, a folder or a video')
     add('model', metavar='MODEL', help=_MODEL)
     add('images', metavar='IMAGES', help='a photo, a folder or a video')
