@@ -302,7 +302,8 @@ class ClassMapDetector(AnyShotDetector):
     def predict(
         self, batch_inputs: Any, batch_data_samples: Sequence[DetDataSample], rescale: bool = True
     ) -> list[DetDataSample]:
-        query = Query(range(len(self.vocabulary)), masks=self.with_mask)
+        masks = self.with_mask and self.test_cfg.get('masks', True)
+        query = Query(range(len(self.vocabulary)), masks=masks)
         photos = zip(batch_inputs, batch_data_samples, strict=True)
         results = [self.find([photo], sample, query, rescale) for photo, sample in photos]
         return self.add_pred_to_datasample(batch_data_samples, results)
