@@ -27,13 +27,13 @@ def _finish(problems: dict[str, str]) -> None:
 
 def _fit(**arguments: Any) -> None:
     fitted = anyshot.fit(**arguments)
-    rows = [
-        [f.name, f.photos, f.boxes, '-' if f.accuracy is None else f'{f.accuracy:.0f}%']
-        for f in fitted.findings
-    ]
-    print(AsciiTable([['class', 'photos', 'boxes', 'held-back tag accuracy'], *rows]).table)
+    if fitted.rank:
+        return
     print(*fitted.notes, f'Fitted on {fitted.photos} photos. The model is {fitted.model}', sep='\n')
-    print(f'Open {fitted.report} to see what it learned.')
+    print(f'Open {fitted.report} to see what it learned.\n')
+    for found in fitted.findings:
+        estimate = '' if found.ap50 is None else f', estimated AP50 {found.estimate}'
+        print(f'{found.name}: {found.verdict}{estimate}. {found.advice}')
     _finish(fitted.problems)
 
 
@@ -65,7 +65,11 @@ def _evaluate(**arguments: Any) -> None:
     ]
     print(AsciiTable([['class', 'boxes', 'AP50', 'precision', 'recall'], *rows]).table)
     print(f'Mean AP50 {scores.ap50:.1f} on {scores.photos} photos.')
-    print("By COCO's rules:", ', '.join(f'{name} {v:.1f}' for name, v in scores.coco.items()))
+    for title, figures in ("By COCO's rules:", scores.coco), ('Outlines:', scores.masks):
+        if figures:
+            print(title, ', '.join(f'{name} {value:.1f}' for name, value in figures.items()))
+    if 'report' in arguments:
+        print(f'Wrote {arguments["report"]}.')
     if scores.unscored:
         print(f'Not scored, as the model or the boxes lack them: {quoted(scores.unscored)}.')
     for note in scores.notes:

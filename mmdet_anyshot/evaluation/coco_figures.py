@@ -18,10 +18,13 @@ def _class_means(values: np.ndarray) -> np.ndarray:
     return np.where(means < 0, np.nan, means)
 
 
-def coco_index(boxes: list[dict], categories: Sequence[int], photos: Sequence[int]) -> COCO:
+def coco_index(
+    boxes: list[dict], categories: Sequence[int], sizes: Sequence[tuple[int, int]]
+) -> COCO:
+    """The photos are numbered from 0, in the order of their ``sizes``."""
     index = COCO()
     index.dataset = dict(
-        images=[dict(id=number) for number in photos],
+        images=[dict(id=n, width=width, height=height) for n, (width, height) in enumerate(sizes)],
         categories=[dict(id=number) for number in categories],
         annotations=[dict(box, id=number) for number, box in enumerate(boxes, start=1)],
     )

@@ -1,19 +1,15 @@
 """The page that ``anyshot fit`` writes. It needs no other file."""
 
-import base64
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-import jinja2
 from PIL import Image
 
 from mmdet_anyshot.collection.detections import PhotoDetections
 from mmdet_anyshot.visualization.drawing import drawn
-
-_THUMBNAIL = (360, 360)
+from mmdet_anyshot.visualization.pages import THUMBNAIL, embedded, write_page
 
 
 @dataclass(frozen=True)
@@ -28,7 +24,13 @@ class Picture:
 
 @dataclass
 class ClassFindings:
-    """Figures are in percent, on held-back photos with and without the class; None if too few."""
+    """Figures are in percent, on photos that a trial did not see; None if there are too few.
+
+    Attributes:
+        ap50: The estimate for the saved model, with its 80% ``interval``.
+        taught: Whether it also learned from the boxes of a teacher that knows its name.
+        accuracy: Of tags alone, like ``recall`` and ``tag_ap``.
+    """
 
     name: str
     photos: int
@@ -49,21 +51,22 @@ class ClassFindings:
     perhaps_absent: list[Picture] = field(default_factory=list, repr=False)
     perhaps_present: list[Picture] = field(default_factory=list, repr=False)
 
+    @property
+    def estimate(self) -> str:
+        if self.ap50 is None or self.interval is None:
+            return '-'
+        return f'{self.ap50:.0f} ({self.interval[0]:.0f} to {self.interval[1]:.0f})'
+
 
 def write_report(
     path: Path, title: str, photos: int, findings: Sequence[ClassFindings], notes: Sequence[str]
 ) -> None:
+    names = [found.name for found in findings]
+
     def thumbnail(picture: Picture) -> str:
         with Image.open(picture.path) as image:
-            image.thumbnail(_THUMBNAIL)
-            shown = (
-                drawn(image, picture.found, [f.name for f in findings]) if picture.found else image
-            )
-            shown.save(encoded := io.BytesIO(), 'JPEG', quality=80)
-        return base64.b64encode(encoded.getvalue()).decode()
+            image.thumbnail(THUMBNAIL)
+            return embedded(drawn(image, picture.found, names) if picture.found else image)
 
-    template = Path(__file__).with_suffix('.html').read_text(encoding='utf-8')
-    page = jinja2.Template(template, autoescape=True, trim_blocks=True).render(
-        title=title, photos=photos, findings=findings, notes=notes, thumbnail=thumbnail
-    )
-    path.write_text(page, encoding='utf-8', errors='replace')
+    values = dict(title=title, photos=photos, findings=findings, notes=notes, thumbnail=thumbnail)
+    write_page(path, 'fit_report.html', **values)

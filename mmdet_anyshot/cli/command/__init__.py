@@ -66,6 +66,17 @@ def _parser() -> argparse.ArgumentParser:
         help='what to add the classes to (default: the shipped base)',
     )
     add('--out', metavar='MODEL', required=True, help='the folder for the model and its report')
+    add(
+        '--classes',
+        metavar='NAMES',
+        help='"helmet,bare head": what to find, even with no labels; "NAME: WORDS" describes one',
+    )
+    add(
+        '--teacher',
+        metavar='MODEL|none',
+        help='the OWL-ViT or OWLv2 model that finds classes by name (default: OWL-ViT B/32)',
+    )
+    add('--effort', choices=['fast', 'normal', 'best'], help='how long to train (default: normal)')
     add('--seed', type=int, help='for another draw of the random choices')
     add('--device', help=_DEVICE)
     add('--overwrite', action='store_true', help='replace the model in --out')
@@ -103,6 +114,8 @@ def _parser() -> argparse.ArgumentParser:
     add('images', metavar='IMAGES', help='the folder of photos')
     add_box_options(add, required=True)
     add('--min-score', metavar='S', type=float, help='for precision and recall (default: 0.5)')
+    add('--report', metavar='FILE.html', help='also write curves, confusion and the worst mistakes')
+    add('--overwrite', action='store_true', help='replace an earlier report')
     add('--device', help=_DEVICE)
     add_precision(add)
 
