@@ -66,9 +66,31 @@ def _parser() -> argparse.ArgumentParser:
         help='what to add the classes to (default: the shipped base)',
     )
     add('--out', metavar='MODEL', required=True, help='the folder for the model and its report')
+    add(
+        '--classes',
+        metavar='NAMES',
+        help='"helmet,bare head": what to find, even with no labels; "NAME: WORDS" describes one',
+    )
+    add(
+        '--teacher',
+        metavar='MODEL|none',
+        help='the OWL-ViT or OWLv2 model that finds classes by name (default: OWL-ViT B/32)',
+    )
+    add('--effort', choices=['fast', 'normal', 'best'], help='how long to train (default: normal)')
     add('--seed', type=int, help='for another draw of the random choices')
     add('--device', help=_DEVICE)
     add('--overwrite', action='store_true', help='replace the model in --out')
+
+    add = job('review', 'label photos and fit on them, in a local page')
+    add('images', metavar='PHOTOS', help='a folder of photos and videos')
+    add('--out', metavar='DIR', help='for the labels and the model (default: PHOTOS-review)')
+    add('--tags', metavar='FILE', help='a table of tags to start from')
+    add_box_options(add, required=False)
+    add('--model', metavar='MODEL', help=f'for the first guesses: {_MODEL}')
+    add('--base', metavar='MODEL|none', help='what each fit adds the classes to')
+    add('--port', type=int, help='default: 8643, or else a free one')
+    add('--no-browser', dest='browser', action='store_false', help='only print the link')
+    add('--device', help=_DEVICE)
 
     add = job('detect', 'find objects in a photo, a folder or a video')
     add('model', metavar='MODEL', help=_MODEL)
@@ -92,6 +114,8 @@ def _parser() -> argparse.ArgumentParser:
     add('images', metavar='IMAGES', help='the folder of photos')
     add_box_options(add, required=True)
     add('--min-score', metavar='S', type=float, help='for precision and recall (default: 0.5)')
+    add('--report', metavar='FILE.html', help='also write curves, confusion and the worst mistakes')
+    add('--overwrite', action='store_true', help='replace an earlier report')
     add('--device', help=_DEVICE)
     add_precision(add)
 
