@@ -87,23 +87,40 @@ def test_the_three_losses():
         dict(
             loss_location=(0.5 - 0.8) ** 2 + log(1.6) ** 2,
             loss_semantic=5 * (0.6 - 1) ** 2 + (12 / 13) ** 2,
-            loss_confidence=5 * (0.75 - 1) ** 2 + 0.2**2,
+            loss_confidence=5 * (0.75 - 1) ** 2 + 0.5**2 + 0.2**2,
         )
     )
 
 
 def test_the_losses_of_the_variants():
+    spared = three_cell_losses(neg_iou_thr=0.29)  # the second box has an IoU of 0.3
+    assert spared['loss_confidence'] == approx(5 * (0.75 - 1) ** 2 + 0.2**2)
     darknet = three_cell_losses(background_iou=0.6, confidence_target='iou')
     assert darknet['loss_confidence'] == approx(5 * (0.75 - 10 / 16) ** 2 + 0.5**2 + 0.2**2)
     focal = three_cell_losses(loss_confidence=dict(type='FocalConfidenceLoss'))
     assert focal['loss_confidence'] == approx(
-        -5 * 0.25 * 0.25**2 * log(0.75) - 0.75 * 0.2**2 * log(0.8)
+        -5 * 0.25 * 0.25**2 * log(0.75) - 0.75 * (0.5**2 * log(0.5) + 0.2**2 * log(0.8))
     )
     wrong = 1 / (1 + np.exp(-1))
     assert three_cell_losses(side_task=dict(type='ClassTask'))['loss_semantic'] == approx(
         5 * 2 * wrong**2
     )
     assert 'loss_semantic' not in three_cell_losses(side_task=None, confidence_inputs=['visual'])
+
+
+def test_a_poor_anchor_on_an_object_is_negative_but_no_semantic_background():
+    cfg = load_config(CONFIGS / 'zsyolo/zsretina_r50-fpn_voc_10-10-1.py').model
+    anchors = dict(type='AnchorGenerator', scales=[1], ratios=[1.0], strides=[10])
+    settings = dict(anchor_generator=anchors, train_cfg=cfg.train_cfg, stacked_convs=0)
+    head = MODELS.build({**cfg.bbox_head, **settings, 'prototypes': dict(type='RandomVectors')})
+    # Four anchors in a row: the object fits the first, and laps into the second.
+    truth = InstanceData(bboxes=tensor([[-5.0, -5, 8, 5]]), labels=head.classes.base_labels[:1])
+    semantics, logits = torch.ones(1, 4, 64).requires_grad_(), torch.zeros(1, 4).requires_grad_()
+    meta = dict(img_shape=(10, 40), pad_shape=(10, 40))
+    losses = head.loss_by_feat(torch.zeros(1, 4, 4), semantics, logits, [(1, 4)], [truth], [meta])
+    sum(losses.values()).backward()
+    assert (logits.grad[0] > 0).tolist() == [False, True, True, True]
+    assert semantics.grad[0].any(dim=1).tolist() == [True, False, True, True]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import torch
 from mmcv.cnn import ConvModule
 from mmdet.models import AnchorHead
 from mmdet.registry import MODELS
+from mmdet.structures.bbox import bbox_overlaps
 from mmengine.config import ConfigDict
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
@@ -93,10 +94,13 @@ class ZSAnchorHead(ZeroShotHead, AnchorHead):
             torch.cat(levels, dim=1) for levels in by_level
         )
         objects = (labels < self.num_classes).nonzero(as_tuple=True)
-        background = (labels == self.num_classes) & (counted > 0)
+        negatives = (labels == self.num_classes) & (counted > 0)
+        priors = torch.cat(anchors[0])  # the same for every photo
+        overlaps = (bbox_overlaps(priors, truth.bboxes) for truth in batch_gt_instances)
+        background = negatives & torch.stack([~ious.any(dim=1) for ious in overlaps])
         targets = torch.ones_like(logits[objects])
         losses = self.branch_losses(
-            semantics, logits, objects, labels[objects], targets, background
+            semantics, logits, objects, labels[objects], targets, negatives, background
         )
         losses['loss_bbox'] = self.loss_bbox(offsets, box_targets, box_weights, avg_factor=1)
         return {name: loss / max(count, 1) for name, loss in losses.items()}

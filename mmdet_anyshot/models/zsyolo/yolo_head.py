@@ -29,9 +29,11 @@ class ZSYOLOHead(ZeroShotHead):
         span: The width, in cells, of the square that a box's centre can lie in. With more than
             the paper's 1, several cells answer for a large object, which learns in far fewer steps.
         background_iou: A prediction is background if it overlaps no true box by more than this.
-            The paper has 0, and Darknet 0.6.
+            The paper has 0.
+        neg_iou_thr: Up to this overlap, a prediction that answers for no object learns a confidence
+            of 0, as in Darknet. With 0, nothing lowers the confidence of a poor box of an object.
         confidence_target: ``'one'`` for predictions that answer for an object, as in the paper; or
-            its ``'iou'`` for every prediction that is not background.
+            its ``'iou'`` for every prediction that is not background, whatever ``neg_iou_thr``.
         loss_bbox: A stock IoU loss, in place of the paper's squared errors.
         branches: See ``ZeroShotHead.init_branches``.
     """
@@ -46,6 +48,7 @@ class ZSYOLOHead(ZeroShotHead):
         stride: int = 32,
         span: float = 1.0,
         background_iou: float = 0.0,
+        neg_iou_thr: float = 0.6,
         confidence_target: str = 'one',
         loss_bbox: dict | None = None,
         location_weight: float = 1.0,
@@ -58,7 +61,7 @@ class ZSYOLOHead(ZeroShotHead):
             raise AnyShotError(f"confidence_target is {confidence_target!r}; use 'one' or 'iou'.")
         self.init_branches(shapes=[(in_channels, len(anchors))], kernel_size=1, **branches)
         self.register_buffer('anchors', torch.tensor(anchors, dtype=torch.float), persistent=False)
-        self.stride, self.background_iou = stride, background_iou
+        self.stride, self.background_iou, self.neg_iou_thr = stride, background_iou, neg_iou_thr
         self.confidence_target, self.location_weight = confidence_target, location_weight
         self.span = span * stride
         self.loss_bbox = MODELS.build(loss_bbox) if loss_bbox else None
@@ -98,10 +101,13 @@ class ZSYOLOHead(ZeroShotHead):
         )
         others, best = real & ~spared & (owners < 0), F.pad(overlaps, (0, 1)).amax(dim=2)
         background = others & (best <= self.background_iou)
-        targets = (
-            best[objects] if self.confidence_target == 'iou' else torch.ones_like(best[objects])
+        targets, negatives = best[objects], background
+        if self.confidence_target == 'one':
+            targets = torch.ones_like(targets)
+            negatives = background | (others & (best <= self.neg_iou_thr))
+        losses = self.branch_losses(
+            semantics, logits, objects, labels[owned], targets, negatives, background
         )
-        losses = self.branch_losses(semantics, logits, objects, labels[owned], targets, background)
         if self.confidence_target == 'iou':
             rest = others & ~background
             losses['loss_confidence'] += self.background_weight * self.loss_confidence(

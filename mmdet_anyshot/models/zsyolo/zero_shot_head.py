@@ -96,10 +96,15 @@ class ZeroShotHead(BaseDenseHead):
         objects: tuple[Tensor, ...],
         labels: Tensor,
         targets: Tensor,
+        negatives: Tensor,
         background: Tensor,
     ) -> dict[str, Tensor]:
-        """Summed L_conf and L_attr. ``objects`` indexes (B, K), and ``background`` masks it."""
-        unwanted = logits[background]
+        """Summed L_conf and L_attr. ``objects`` indexes (B, K), and the last two mask it.
+
+        ``negatives`` learn a confidence of 0, and ``background`` to match no prototype. A poor box
+        of an object is negative but no background: it has the features of the good box beside it.
+        """
+        unwanted = logits[negatives]
         losses = {
             'loss_confidence': self.object_weight * self.loss_confidence(logits[objects], targets)
             + self.background_weight * self.loss_confidence(unwanted, torch.zeros_like(unwanted))
