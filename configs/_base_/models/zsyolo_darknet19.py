@@ -19,7 +19,8 @@ model = dict(
 )
 
 # Darknet's augmentation from stock steps: sides move in or out by up to about 0.3, hue by 0.1 of
-# the circle, and saturation and exposure by a factor of 1.5.
+# the circle, and saturation and exposure by a factor of 1.5. PhotoMetricDistortion would also
+# shuffle the colour channels of every other photo.
 resize = dict(type='Resize', scale=(416, 416), keep_ratio=False)
 train_pipeline = [
     dict(type='LoadImageFromFile'),
@@ -32,14 +33,10 @@ train_pipeline = [
         allow_negative_crop=True,
     ),
     resize,
-    dict(type='RandomFlip', prob=0.5),
-    dict(
-        type='PhotoMetricDistortion',
-        brightness_delta=0,
-        contrast_range=(1 / 1.5, 1.5),
-        saturation_range=(1 / 1.5, 1.5),
-        hue_delta=36,
-    ),
+    dict(type='YOLOXHSVRandomAug', hue_delta=18, saturation_delta=0, value_delta=0),
+    dict(type='Color', min_mag=1 / 1.5, max_mag=1.5),
+    dict(type='Brightness', min_mag=1 / 1.5, max_mag=1.5),
+    dict(type='RandomFlip', prob=0.5),  # last, as the hue step cannot write to a flipped view
     dict(type='PackDetInputs'),
 ]
 test_pipeline = [
