@@ -1,3 +1,4 @@
+import colorsys
 import json
 from pathlib import Path
 
@@ -5,17 +6,19 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from helpers import CONFIGS, ROOT, TINY_VECTORS, coco_source, edited_json
+from helpers import CONFIGS, ROOT, SHARED, TINY_VECTORS, coco_source, edited_json, needs_shared
 from mmcv.transforms import Compose
-from mmdet.models import BaseDetector
+from mmdet.models import BaseDetector, FasterRCNN
 from mmdet.registry import MODELS
 from mmengine.structures import InstanceData
 
 from mmdet_anyshot.apis import load_config, train
-from mmdet_anyshot.apis.config import Finetune, finetune_stage
+from mmdet_anyshot.apis.config import Finetune, base_stage, finetune_stage
 from mmdet_anyshot.classes import ClassSplit
 from mmdet_anyshot.classes.splits import COCO
 from mmdet_anyshot.datasets.proposals import write_proposals
+from mmdet_anyshot.engine.batch_scaling import scale_to_batch
+from mmdet_anyshot.engine.run_digest import training_digest
 from mmdet_anyshot.experiments.sweep import Sweep
 
 EVERY_CONFIG = sorted(path for path in CONFIGS.glob('*/*.py') if path.parent.name != '_base_')
@@ -25,6 +28,13 @@ EVERY_STUDY = sorted(CONFIGS.glob('*/studies/[!_]*.py'))
 def build_model(cfg):
     with torch.device('meta'):
         return MODELS.build(cfg.model)
+
+
+def suits(model, dataset):
+    split = ClassSplit.of(dataset.split)
+    if type(model) is FasterRCNN:
+        return model.roi_head.bbox_head.num_classes == len(split.classes)
+    return model.split == split
 
 
 @pytest.mark.parametrize('path', EVERY_CONFIG, ids=lambda path: path.stem)
@@ -37,7 +47,7 @@ def test_every_config_builds(path):
     model = build_model(finetune_stage(cfg, 'base.pth') if shots else cfg)
     for part in ('train', 'val', 'test'):
         dataset = cfg[f'{part}_dataloader'].dataset
-        assert ClassSplit.of(dataset.split) == model.split
+        assert suits(model, dataset)
         steps = [type(step).__name__ for step in Compose(dataset.pipeline).transforms]
         assert (steps[0], steps[-1]) == ('LoadImageFromFile', 'PackDetInputs')
         assert 'LoadAnnotations' in steps
@@ -50,7 +60,7 @@ def test_every_study_builds(path):
     last_column = list(study.columns.values())[-1]
     for row in study.rows.values():
         cfg = load_config(row['config'], {**row.get('options', {}), **last_column})
-        assert build_model(cfg).split == ClassSplit.of(cfg.test_dataloader.dataset.split)
+        assert suits(build_model(cfg), cfg.test_dataloader.dataset)
 
 
 @pytest.mark.parametrize('method', ['unit', 'zsyolo'])
@@ -59,6 +69,55 @@ def test_the_metafile_lists_every_config(method):
     assert sorted(ROOT / model['Config'] for model in listed) == sorted(
         (CONFIGS / method).glob('*.py')
     )
+
+
+def test_the_stock_peer_has_units_boxed_photos_rate_and_steps():
+    unit, peer = (
+        load_config(CONFIGS / f'unit/{name}.py')
+        for name in ('unit_r18_voc07_split1_k0', 'faster-rcnn_r18_voc07_split1')
+    )
+    for cfg in (unit, peer):
+        scale_to_batch(cfg)
+    assert unit.train_dataloader.batch_size == 2 * peer.train_dataloader.batch_size
+    for key in ('optim_wrapper', 'train_cfg', 'param_scheduler'):
+        assert unit[key] == peer[key]
+    ours, stock = (
+        {name: weight.shape for name, weight in build_model(cfg).named_parameters()}
+        for cfg in (unit, peer)
+    )
+    assert stock == {n: shape for n, shape in ours.items() if 'weak' not in n and 'kshot' not in n}
+
+
+def test_fine_tuning_can_open_res5_on_the_same_base_stage():
+    rows = Sweep.read(CONFIGS / 'unit/studies/r18_voc.py').rows
+    plain, opened = (
+        load_config(rows[title]['config'], rows[title].get('options'))
+        for title in ('k = 10', 'k = 10, with res5')
+    )
+    assert training_digest(base_stage(plain)) == training_digest(base_stage(opened))
+    weights = build_model(finetune_stage(opened, 'base.pth')).named_parameters()
+    trained = {name.split('.')[1] for name, weight in weights if weight.requires_grad}
+    assert trained == {'bbox_head', 'shared_head'}
+
+
+def test_darknets_augmentation_moves_hue_by_a_tenth_at_most():
+    steps = load_config(CONFIGS / 'zsyolo/zsyolo_darknet19_voc_10-10-1.py').train_pipeline
+    after_resizing = steps[[step.type for step in steps].index('Resize') + 1 : -1]
+    recolour, green = Compose(after_resizing), np.full((2, 2, 3), (40, 120, 40), np.uint8)
+    np.random.seed(0)
+    colours = [recolour(dict(img=green.copy()))['img'][0, 0, ::-1] / 255 for _ in range(100)]
+    shifts = [abs(colorsys.rgb_to_hsv(*colour)[0] - 1 / 3) for colour in colours]
+    assert 0.07 < max(shifts) < 0.105
+
+
+@needs_shared
+@pytest.mark.parametrize(('row', 'size'), [('word2vec', 50), ('w2vR', 20)])
+def test_table_5_reads_the_published_vectors(row, size, tmp_path, monkeypatch):
+    (tmp_path / 'data').symlink_to(SHARED)
+    monkeypatch.chdir(tmp_path)
+    given = Sweep.read(CONFIGS / 'zsyolo/studies/table5_word_vectors.py').rows[row]
+    head = MODELS.build(load_config(given['config'], given.get('options')).model.bbox_head)
+    assert head.side_task.prototypes().shape == (20, size)
 
 
 @pytest.fixture(scope='module')
@@ -160,12 +219,15 @@ def expected_figures(metric, ann_file):
     'name',
     [
         'unit/unit_r101_voc_split1_k1',
+        'unit/unit_r18_voc07_split1_k10',
+        'unit/faster-rcnn_r18_voc07_split1',
         'unit/unit_r50_coco-mask_k5',
         'unit/unit_r50-zsrpn_coco_k0',
         'unit/unit_vgg16_voc07-ss_split1_k0',
         'unit/unit_alexnet_coco-20-60-mcg_k0',
         'unit/unit_irv2_coco-20-60_k12',
         'zsyolo/zsyolo_darknet19_voc_10-10-1',
+        'zsyolo/zsyolo_r18_voc07_10-10-1',
         'zsyolo/zsretina_r50-fpn_voc_10-10-1',
         'zsyolo/zsssd_vgg16_voc_10-10-1',
     ],
@@ -188,9 +250,9 @@ def test_paper_configs_take_training_steps_and_predict(name, as_coco, tmp_path):
     for head in (head for head in heads if head and 'prototypes' in head):
         head.prototypes = dict(type='RandomVectors', size=head.side_task.size)
     if cfg.model.type == 'UniT':
-        cfg.merge_from_dict(
-            {'model.roi_head.bbox_head.class_vectors': dict(TINY_VECTORS), 'train_cfg.max_iters': 2}
-        )
+        cfg.merge_from_dict({'model.roi_head.bbox_head.class_vectors': dict(TINY_VECTORS)})
+    if in_steps := 'max_iters' in cfg.train_cfg:
+        cfg.train_cfg.max_iters = 2
         cfg.finetune.update(max_iters=1, optimizer=dict(lr=1e-9))
         if 'ann_file' in cfg.val_evaluator:
             cfg.val_evaluator.ann_file = source['ann_file']
@@ -199,13 +261,7 @@ def test_paper_configs_take_training_steps_and_predict(name, as_coco, tmp_path):
     trained = train(cfg)
     expected = expected_figures(cfg.val_evaluator.type, source['ann_file'])
     assert {key: trained.metrics[key] for key in expected} == pytest.approx(expected)
-    last = (
-        'epoch_1'
-        if cfg.model.type != 'UniT'
-        else 'iter_1'
-        if cfg.finetune.get('shots')
-        else 'iter_2'
-    )
+    last = 'epoch_1' if not in_steps else 'iter_1' if cfg.finetune.get('shots') else 'iter_2'
     assert trained.checkpoint == tmp_path / f'{last}.pth'
     for checkpoint in tmp_path.rglob('*.pth'):
         checkpoint.unlink()

@@ -6,6 +6,9 @@ Collections:
 
 # Measured figures are in docs/results.md. The only published weights are the shipped base.
 Models:
+  - Name: faster-rcnn_r18_voc07_split1
+    In Collection: UniT
+    Config: configs/unit/faster-rcnn_r18_voc07_split1.py
   - Name: maps_dinov2-base_voc07_split1_k0
     In Collection: UniT
     Config: configs/unit/maps_dinov2-base_voc07_split1_k0.py
@@ -138,6 +141,12 @@ Models:
   - Name: unit_r101_voc_split3_k5
     In Collection: UniT
     Config: configs/unit/unit_r101_voc_split3_k5.py
+  - Name: unit_r18_voc07_split1_k0
+    In Collection: UniT
+    Config: configs/unit/unit_r18_voc07_split1_k0.py
+  - Name: unit_r18_voc07_split1_k10
+    In Collection: UniT
+    Config: configs/unit/unit_r18_voc07_split1_k10.py
   - Name: unit_r50-zsrpn_coco_k0
     In Collection: UniT
     Config: configs/unit/unit_r50-zsrpn_coco_k0.py

@@ -45,3 +45,6 @@ Models:
   - Name: zsyolo_dinov2_voc07_10-10-1_sentence
     In Collection: ZS-YOLO
     Config: configs/zsyolo/zsyolo_dinov2_voc07_10-10-1_sentence.py
+  - Name: zsyolo_r18_voc07_10-10-1
+    In Collection: ZS-YOLO
+    Config: configs/zsyolo/zsyolo_r18_voc07_10-10-1.py
