@@ -40,6 +40,13 @@ def _parser() -> argparse.ArgumentParser:
             help='whether photos that --boxes does not list show nothing, or are not labelled yet',
         )
 
+    def add_precision(add: Any) -> None:
+        add(
+            '--precision',
+            choices=['auto', 'float32'],
+            help='float32 is exact, and slower (default: auto, the fastest on this machine)',
+        )
+
     add = job('fit', 'learn a detector from a folder of photos')
     add('images', metavar='IMAGES', help='the photos; each folder in it may be a class')
     add(
@@ -59,9 +66,31 @@ def _parser() -> argparse.ArgumentParser:
         help='what to add the classes to (default: the shipped base)',
     )
     add('--out', metavar='MODEL', required=True, help='the folder for the model and its report')
+    add(
+        '--classes',
+        metavar='NAMES',
+        help='"helmet,bare head": what to find, even with no labels; "NAME: WORDS" describes one',
+    )
+    add(
+        '--teacher',
+        metavar='MODEL|none',
+        help='the OWL-ViT or OWLv2 model that finds classes by name (default: OWL-ViT B/32)',
+    )
+    add('--effort', choices=['fast', 'normal', 'best'], help='how long to train (default: normal)')
     add('--seed', type=int, help='for another draw of the random choices')
     add('--device', help=_DEVICE)
     add('--overwrite', action='store_true', help='replace the model in --out')
+
+    add = job('review', 'label photos and fit on them, in a local page')
+    add('images', metavar='PHOTOS', help='a folder of photos and videos')
+    add('--out', metavar='DIR', help='for the labels and the model (default: PHOTOS-review)')
+    add('--tags', metavar='FILE', help='a table of tags to start from')
+    add_box_options(add, required=False)
+    add('--model', metavar='MODEL', help=f'for the first guesses: {_MODEL}')
+    add('--base', metavar='MODEL|none', help='what each fit adds the classes to')
+    add('--port', type=int, help='default: 8643, or else a free one')
+    add('--no-browser', dest='browser', action='store_false', help='only print the link')
+    add('--device', help=_DEVICE)
 
     add = job('detect', 'find objects in a photo, a folder or a video')
     add('model', metavar='MODEL', help=_MODEL)
@@ -69,11 +98,15 @@ def _parser() -> argparse.ArgumentParser:
     add('--out', metavar='FILE', help='a .json file, or a folder for yolo and voc (default: print)')
     add('--min-score', metavar='S', type=float, help='leave out detections below it (default: 0.5)')
     add('--tags', metavar='FILE', help='pre-label: box only the tagged classes of each photo')
-    add('--draw', metavar='DIR', help='also draw the detections into this folder')
+    add('--csv', metavar='FILE.csv', help='a table with a row for each detection')
+    add('--counts', metavar='FILE.csv', help='a table with the count of each class in each photo')
+    add('--draw', metavar='DIR|FILE.mp4', help='draw the detections into a folder, or as a video')
+    add('--crops', metavar='DIR', help='cut out each detection, into a folder for its class')
     add('--format', choices=['coco', 'yolo', 'voc'], help='default: coco')
     add('--masks', action='store_true', help='add outlines')
     add('--every', metavar='N', type=int, help='use every Nth frame of a video')
     add('--device', help=_DEVICE)
+    add_precision(add)
     add('--overwrite', action='store_true', help='replace earlier output that is unedited')
 
     add = job('evaluate', 'score a model against true boxes')
@@ -81,7 +114,10 @@ def _parser() -> argparse.ArgumentParser:
     add('images', metavar='IMAGES', help='the folder of photos')
     add_box_options(add, required=True)
     add('--min-score', metavar='S', type=float, help='for precision and recall (default: 0.5)')
+    add('--report', metavar='FILE.html', help='also write curves, confusion and the worst mistakes')
+    add('--overwrite', action='store_true', help='replace an earlier report')
     add('--device', help=_DEVICE)
+    add_precision(add)
 
     add = job('export', 'write a model as one ONNX file')
     add('model', metavar='MODEL', help=_MODEL)
@@ -122,5 +158,5 @@ def main(argv: Sequence[str] | None = None) -> None:
     except ImportError as error:
         sys.exit(f'error: {error}')
     except KeyboardInterrupt:
-        print('\nInterrupted. A fit carries on if you run the same command again.', file=sys.stderr)
+        print('\nInterrupted. To carry on a fit or a detect, run it again.', file=sys.stderr)
         sys.exit(130)
