@@ -15,6 +15,7 @@ REVISIONS = {
     'google/owlvit-base-patch32': 'cbc355fb364588351c5d51c7f74465e8e7ec6f72',
     'sentence-transformers/all-MiniLM-L6-v2': '1110a243fdf4706b3f48f1d95db1a4f5529b4d41',
     'timm/inception_resnet_v2.tf_in1k': '836b07d7d599da247de92f148c7a07fda18afced',
+    'timm/resnet18.tv_in1k': 'bbd144b3e5565108aad885f145491d11bc6ce807',
     'timm/resnet50.tv_in1k': '78f3ecfdb38e06d9b8397f662e7ab8fee96026fa',
     'timm/vgg16.tv_in1k': 'b8d8aa2dd860af9233c8c67385a8097fd6c35d3f',
 }

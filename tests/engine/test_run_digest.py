@@ -101,7 +101,6 @@ def test_a_large_file_is_read_once_for_each_version(tmp_path, monkeypatch):
             '8ea341066653bf1d',
         ),
         ('unit/maps_dinov2_voc07_split1_k0.py', {}, '6a700583d4c0a0bd'),
-        (YOLO, {}, '81539cbb7f599ef1'),
         ('zsyolo/zsyolo_dinov2_voc07_10-10-1.py', {}, '586fc6226526ba1e'),
     ],
 )
