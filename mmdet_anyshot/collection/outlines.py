@@ -1,14 +1,16 @@
 """Objects' outlines, from the polygons and masks that labelling tools save."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmdet_anyshot.collection.listings import Corners, Outlines, Shape, hull
+from mmdet_anyshot.collection.listings import Outlines, Shape, hull
 
 _WITHIN = 0.8  # of the area around an outline
+_SPANNED = 0.5  # of the area of a box
 
 
 def _is_only_a_box(outline: tuple[float, ...]) -> bool:
@@ -25,23 +27,34 @@ def from_polygons(polygons: Iterable[ArrayLike]) -> Outlines:
     return () if boxes == [True] else outlines
 
 
-def _lies_within(inner: Corners, outer: Corners) -> bool:
-    shared = np.minimum(inner[2:], outer[2:]) - np.maximum(inner[:2], outer[:2])
-    return shared.clip(min=0).prod() >= _WITHIN * np.subtract(inner[2:], inner[:2]).prod()
+def _area(corners: ArrayLike) -> np.ndarray:
+    return (np.asarray(corners)[..., 2:] - np.asarray(corners)[..., :2]).clip(min=0).prod(axis=-1)
 
 
-def joined_to_boxes(shapes: Iterable[Shape]) -> list[Shape]:
-    """Label Studio saves one object as its box, and then as a shape for each of its outlines."""
-    joined: list[Shape] = []
-    box = None
-    for shape in shapes:
-        is_alike = box and (box.name, box.ignored) == (shape.name, shape.ignored)
-        if box and is_alike and shape.outlines and _lies_within(shape.corners, box.corners):
-            joined[-1] = box._replace(outlines=joined[-1].outlines + shape.outlines)
-        else:
-            joined.append(shape)
-            box = None if shape.outlines else shape
-    return joined
+def _parts_of_boxes(shapes: Sequence[Shape]) -> dict[int, list[int]]:
+    """For each plain box, the outlined shapes of its class that it is the tightest box around."""
+    boxes, parts = defaultdict(list), defaultdict(list)
+    for index, shape in enumerate(shapes):
+        if not shape.outlines:
+            boxes[shape.name, shape.ignored].append(index)
+    for index, shape in enumerate(shapes):
+        if shape.outlines and (alike := boxes[shape.name, shape.ignored]):
+            outer, own = np.array([shapes[box].corners for box in alike]), shape.corners
+            shared = np.c_[np.maximum(outer[:, :2], own[:2]), np.minimum(outer[:, 2:], own[2:])]
+            if (around := _area(shared) >= _WITHIN * _area(own)).any():
+                parts[alike[np.where(around, _area(outer), np.inf).argmin()]].append(index)
+    return parts
+
+
+def joined_to_boxes(shapes: Sequence[Shape]) -> list[Shape]:
+    """Label Studio saves one object as its box, and as a further shape for each of its outlines."""
+    joined = dict(enumerate(shapes))
+    for index, parts in _parts_of_boxes(shapes).items():
+        box, extent = shapes[index], hull([at for part in parts for at in shapes[part].corners])
+        if _area(extent) >= _SPANNED * _area(box.corners):  # or they are other, smaller objects
+            outlines = tuple(one for part in parts for one in joined.pop(part).outlines)
+            joined[index] = box._replace(outlines=outlines)
+    return list(joined.values())
 
 
 def from_mask(mask: np.ndarray, origin: tuple[float, float] = (0, 0)) -> Outlines:

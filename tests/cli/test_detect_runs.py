@@ -1,6 +1,7 @@
 """Tables, crops, films, the layout for YOLO tools, and runs that are killed."""
 
 import csv
+import errno
 import itertools
 import multiprocessing
 import os
@@ -267,6 +268,17 @@ def test_another_runs_results_are_neither_mixed_in_nor_lost():
         with pytest.raises(AnyShotError, match='holds 5 photos of an interrupted'):
             detect(out='o.json', **other)
     assert detect(model='owl', out='o.json', overwrite=True).counts == dict(owl=12)
+
+
+def test_it_carries_on_after_a_full_disk(monkeypatch):
+    def full(path, content):
+        raise OSError(errno.ENOSPC, 'No space left on device')
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match='No space'):
+        patch.setattr(Path, 'write_bytes', full)
+        detect(**YOLO)
+    assert 'Carried on' in detect(**YOLO).notes[0]
+    assert sum(box_counts(checked=True).values()) == 12
 
 
 def test_a_record_that_a_kill_left_empty_is_no_obstacle():

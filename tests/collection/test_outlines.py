@@ -81,11 +81,12 @@ def test_yolo_outlines_come_in_pixels(make):
     assert [box.outlines for box in plain] == [(), ()]
 
 
-def test_the_outlines_that_follow_a_box_within_it_are_its_own(make):
-    inside, outside = '.45 .45 .5 .45 .45 .5', '.1 .1 .3 .1 .1 .5'
-    rows = f'0 .5 .5 .2 .2\n0 {inside}\n0 {inside}\n0 {outside}\n0 .5 .5 .4 .4\n1 {inside}\n'
+def test_outlines_that_span_a_box_of_their_class_are_its_own(make):
+    boxes = '0 .5 .5 .2 .2\n0 .5 .5 .8 .8\n'
+    first, second, small = '.4 .4 .5 .4 .4 .5', '.6 .6 .5 .6 .6 .5', '.1 .1 .3 .1 .1 .5'
+    rows = f'{boxes}0 {first}\n0 {second}\n0 {small}\n1 .4 .4 .6 .4 .4 .6\n'
     boxes = read(make, {'boxes/a.txt': rows, 'boxes/classes.txt': 'cat\ndog'})
-    assert [len(box.outlines) for box in boxes] == [2, 1, 0, 1]
+    assert [len(box.outlines) for box in boxes] == [2, 0, 1, 1]
     assert boxes[0].corners == pytest.approx((80, 40, 120, 60))
 
 
