@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -27,6 +28,7 @@ class OneBox:
     """The model's name lists its classes, and it always finds the first."""
 
     pixels, calls = 10_000, 0
+    masks, model = False, SimpleNamespace(with_mask=False)
 
     def __init__(self, model, *_, **__):
         self.classes = self.known = model.split()
