@@ -93,7 +93,9 @@ def _in_pixels(
             skipped.append(shape.place)
         else:
             units = cycle(size if listing.rounding else (1, 1))
-            outlines = tuple(tuple(map(mul, outline, units)) for outline in shape.outlines)
+            outlines = tuple(
+                tuple(map(mul, outline, units, strict=False)) for outline in shape.outlines
+            )
             shapes.append(shape._replace(corners=(left, top, right, bottom), outlines=outlines))
     return shapes
 
