@@ -14,7 +14,7 @@ from mmdet_anyshot.engine.progress import progress
 
 def short(**arguments):
     with pytest.MonkeyPatch.context() as patch:
-        shorten_fits(patch, dict(min=40), {'test_pipeline.1.tokens': 100})
+        shorten_fits(patch, dict(min=30), {'test_pipeline.1.tokens': 100})
         return anyshot.fit(**arguments)
 
 

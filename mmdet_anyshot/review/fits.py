@@ -67,11 +67,12 @@ class Fits:
         named = (': '.join(filter(None, category)) for category in workspace.categories.values())
         return arguments | dict(classes=list(named))
 
-    def start(self) -> None:
+    def start(self, effort: str) -> None:
         with self._lock:
             if self.progress:
                 return
-            arguments, context = self._arguments(), multiprocessing.get_context('spawn')
+            arguments = self._arguments() | dict(effort=effort)
+            context = multiprocessing.get_context('spawn')
             reports, sender = context.Pipe(duplex=False)
             # Its steps are tiny, and threads that spin between them would starve the page.
             os.environ.setdefault('OMP_WAIT_POLICY', 'PASSIVE')

@@ -174,7 +174,9 @@ def restore_class(number: int) -> dict:
 
 @routes.post('/api/fit')
 def start_fit() -> dict:
-    _session().fits.start()
+    with reading('The request', 'one for a fit'):
+        effort = str(request.get_json()['effort'])
+    _session().fits.start(effort)
     return {}
 
 

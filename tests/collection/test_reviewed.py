@@ -11,7 +11,7 @@ from mmdet_anyshot.collection.collection import read_collection
 from mmdet_anyshot.collection.detections import Detection, PhotoDetections
 from mmdet_anyshot.collection.labels import Labels
 from mmdet_anyshot.collection.photos import find_photos
-from mmdet_anyshot.collection.records import Run
+from mmdet_anyshot.collection.records import Guesses, users_record
 from mmdet_anyshot.collection.reviewed import (
     PROVENANCES,
     TAGS,
@@ -56,7 +56,7 @@ def written(make):
 def test_a_photo_says_no_more_than_the_person_did(written):
     found = Detection('cat', 0.9, CORNERS)  # `detect` once made the very guess that was accepted
     guessed = PhotoDetections('accepted.jpg', 200, 100, [found])
-    Run([guessed], {'accepted.jpg': Path('photos/accepted.jpg')}).remember()
+    Guesses([guessed], {'accepted.jpg': Path('photos/accepted.jpg')}, 'run').add_to(users_record())
     collection = read_collection('photos', boxes=FILE)
     assert {p.path.stem: (p.tags.tolist(), p.complete) for p in collection.photos} == {
         name: case[1:3] for name, case in CASES.items()

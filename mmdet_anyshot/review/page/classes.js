@@ -56,7 +56,9 @@ export class ClassPanel {
     const lost = [
       category.boxes && counted(category.boxes, 'box', 'boxes'),
       category.tagged && counted(category.tagged, 'tag'),
-    ].filter(Boolean).join(' and ');
+    ]
+      .filter(Boolean)
+      .join(' and ');
     $('remove-class').textContent = lost ? `Remove, with its ${lost}` : 'Remove';
     $('remove-class').onclick = () => perform({ undo: restore, redo: remove });
     say('class-error', '');
@@ -66,23 +68,43 @@ export class ClassPanel {
   #row(row, place) {
     const { id, name, boxes, chosen, tag, boxed } = row;
     return element(
-      'li', { className: 'class', style: { '--colour': colour(id) } },
+      'li',
+      { className: 'class', style: { '--colour': colour(id) } },
       element(
-        'button', { className: 'choose', title: asText(row), ariaPressed: chosen, onclick: () => this.editor.choose(id) },
+        'button',
+        {
+          className: 'choose',
+          title: asText(row),
+          ariaPressed: chosen,
+          onclick: () => this.editor.choose(id),
+        },
         element('span', { className: 'swatch' }, place < 9 && `${place + 1}`),
         element('bdi', { className: 'name' }, name),
         boxes && element('span', { className: 'quiet', title: 'Boxes in all photos' }, `${boxes}`),
       ),
-      element('button', { className: 'change', ariaLabel: `Change ${name}`, onclick: () => this.#change(row) }, 'Change'),
-      element('button', {
-        className: `tag ${tag}`, ariaLabel: `${name} in this photo: ${tag}`, disabled: boxed,
-        onclick: () => this.editor.cycleTag(id),
-      }, TAGS[tag]),
+      element(
+        'button',
+        { className: 'change', ariaLabel: `Change ${name}`, onclick: () => this.#change(row) },
+        'Change',
+      ),
+      element(
+        'button',
+        {
+          className: `tag ${tag}`,
+          ariaLabel: `${name} in this photo: ${tag}`,
+          disabled: boxed,
+          onclick: () => this.editor.cycleTag(id),
+        },
+        TAGS[tag],
+      ),
     );
   }
 
   render() {
-    const { photo, status: { classes } } = this.store;
+    const {
+      photo,
+      status: { classes },
+    } = this.store;
     const boxed = new Set(photo ? objects(photo).map((box) => box.category) : []);
     const rows = classes.map((category) => ({
       ...category,

@@ -5,14 +5,24 @@ import { $, counted, element, fill, say } from './dom.js';
 const whole = (figure) => Math.round(figure);
 
 function verdict({ name, verdict: word, advice, ap50, interval, earlier_ap50: earlier }) {
-  const figures = ap50 !== null && [
-    `AP50 ${whole(ap50)}`,
-    interval && ` (${interval.map(whole).join(' to ')})`,
-    earlier !== null && `, was ${whole(earlier)}`,
-  ].filter(Boolean).join('');
+  const figures =
+    ap50 !== null &&
+    [
+      `AP50 ${whole(ap50)}`,
+      interval && ` (${interval.map(whole).join(' to ')})`,
+      earlier !== null && `, was ${whole(earlier)}`,
+    ]
+      .filter(Boolean)
+      .join('');
   return element(
-    'li', {},
-    element('div', {}, element('bdi', {}, name), element('span', { className: `badge ${word}` }, word)),
+    'li',
+    {},
+    element(
+      'div',
+      {},
+      element('bdi', {}, name),
+      element('span', { className: `badge ${word}` }, word),
+    ),
     figures && element('p', { className: 'quiet' }, figures),
     advice && element('p', { className: 'quiet' }, advice),
   );
@@ -31,15 +41,21 @@ export function renderDetector({ classes, fit: { progress, error, result }, note
   say('fit-note', introduction(classes, hasLabels, result));
   const names = new Map(classes.map(({ id, name }) => [id, name]));
   const findings = (result?.findings ?? []).filter(({ category }) => names.has(category));
-  fill($('verdicts'), findings.map((found) => ({ ...found, name: names.get(found.category) })), verdict);
+  fill(
+    $('verdicts'),
+    findings.map((found) => ({ ...found, name: names.get(found.category) })),
+    verdict,
+  );
   say('fit-error', error);
   $('fit').textContent = hasLabels ? (result ? 'Fit again' : 'Fit') : 'Fit from names';
   $('fit').disabled = !classes.length;
-  $('fit').hidden = Boolean(progress);
+  $('fit-row').hidden = Boolean(progress);
   $('fitting').hidden = !progress;
   if (progress) {
     const [title, done, total] = progress;
-    $('fit-stage').textContent = total ? `${title}: ${Math.floor((100 * done) / total)}%` : `${title}…`;
+    $('fit-stage').textContent = total
+      ? `${title}: ${Math.floor((100 * done) / total)}%`
+      : `${title}…`;
     if (total) $('fit-progress').value = done / total;
     else $('fit-progress').removeAttribute('value');
   }

@@ -9,6 +9,7 @@ const PAN_STEP = 80; // screen pixels
 export class Editor {
   #selected = null;
   #chosen = null;
+  #shown = null;
 
   constructor(store) {
     this.store = store;
@@ -76,25 +77,24 @@ export class Editor {
   }
 
   // A box drawn by mouse stays unselected, so that choosing the next class does not rename it.
-  #draw(old, changes, selects = Boolean(old)) {
+  #draw(old, changes, { selects = Boolean(old), byKey = false } = {}) {
     if (!this.store.photo || this.#needsClass()) return;
     const whole = old ? changes : { ...changes, category: this.category };
     const [key, patch] = labels.drawing(this.store.photo, old, whole);
     this.#selected = selects ? key : null;
-    this.store.edit(patch, this.isKeyHeld && key === old?.key ? key : null);
+    this.store.edit(patch, byKey && key === old?.key ? key : null);
   }
 
   addBox() {
     const corners = this.store.photo && this.stage.middleBox;
-    if (corners && labels.area(corners) > 0) this.#draw(null, { corners }, true);
+    if (corners && labels.area(corners) > 0) this.#draw(null, { corners }, { selects: true });
   }
 
   arrow(direction, resizes) {
     const box = this.#selection;
     if (!box) return this.stage.pan(direction.map((sign) => -sign * PAN_STEP));
-    this.isKeyHeld = true;
-    this.stage.nudge(box, direction, resizes);
-    this.isKeyHeld = false;
+    const corners = this.stage.nudged(box.corners, direction, resizes);
+    if (labels.area(corners) > 0) this.#draw(box, { corners }, { byKey: true });
   }
 
   zoomToBox() {
@@ -139,16 +139,20 @@ export class Editor {
     if (!photo || this.#needsClass()) return false;
     // Someone who takes the guesses for boxes would else teach that these objects are background.
     if (this.#guesses.length) {
-      toast('Some guesses are still open. Accept them all with Shift+A, or reject them with Shift+X.');
+      toast(
+        'Some guesses are still open. Accept them all with Shift+A, or reject them with Shift+X.',
+      );
       return false;
     }
-    if (!labels.isComplete(photo, this.#classes)) this.store.edit(labels.marking(this.#classes, 'complete'));
+    if (!labels.isComplete(photo, this.#classes))
+      this.store.edit(labels.marking(this.#classes, 'complete'));
     return true;
   }
 
   reopen() {
     const { photo } = this.store;
-    if (photo && labels.isComplete(photo, this.#classes)) this.store.edit(labels.marking(this.#classes, null));
+    if (photo && labels.isComplete(photo, this.#classes))
+      this.store.edit(labels.marking(this.#classes, null));
   }
 
   #hint(complete) {
@@ -160,6 +164,7 @@ export class Editor {
   }
 
   render() {
+    if (this.#shown !== this.store.id) [this.#shown, this.#selected] = [this.store.id, null];
     const { photo, status, unreadable, guesses: found } = this.store;
     const names = new Map(this.#classes.map(({ id, name }) => [id, name]));
     const caption = (box) =>
@@ -173,7 +178,9 @@ export class Editor {
     });
     const complete = Boolean(photo) && labels.isComplete(photo, this.#classes);
     const open = boxes.filter((box) => box.isGuess).length;
-    const welcome = names.size ? '' : 'Start by naming what to find, on the right. Then drag a box around each such object.';
+    const welcome = names.size
+      ? ''
+      : 'Start by naming what to find, on the right. Then drag a box around each such object.';
     say('notice', unreadable || welcome);
     $('name').textContent = photo?.name ?? '';
     $('hint').textContent = this.#hint(complete);

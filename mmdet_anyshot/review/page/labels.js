@@ -9,8 +9,11 @@ const mapped = (object, change) =>
 const merged = (old, changes) =>
   Object.fromEntries(Object.entries({ ...old, ...changes }).filter(([, value]) => value !== null));
 
-export const patched = (photo, { boxes, tags }) =>
-  ({ ...photo, boxes: merged(photo.boxes, boxes), tags: merged(photo.tags, tags) });
+export const patched = (photo, { boxes, tags }) => ({
+  ...photo,
+  boxes: merged(photo.boxes, boxes),
+  tags: merged(photo.tags, tags),
+});
 
 export const inverse = (photo, patch) =>
   mapped(patch, (changes, part) => mapped(changes, (_, key) => photo[part][key] ?? null));
@@ -38,7 +41,8 @@ export function openGuesses(photo, guesses, minScore) {
   const known = keyed(photo);
   const settled = (guess) => ['absent', 'complete'].includes(photo.tags[guess.category]);
   for (const guess of guesses) {
-    if (guess.score < minScore || settled(guess) || known.some((box) => answers(box, guess))) continue;
+    if (guess.score < minScore || settled(guess) || known.some((box) => answers(box, guess)))
+      continue;
     known.push({ ...guess, key: `guess ${guess.category} ${guess.corners}`, isGuess: true });
   }
   return known.filter((box) => box.isGuess);
@@ -46,34 +50,43 @@ export function openGuesses(photo, guesses, minScore) {
 
 // 'yes', 'no' or 'unknown': whether the photo shows the class.
 export function shows(photo, id) {
-  if (photo.tags[id] === 'present' || objects(photo).some((box) => box.category === id)) return 'yes';
+  if (photo.tags[id] === 'present' || objects(photo).some((box) => box.category === id))
+    return 'yes';
   return photo.tags[id] ? 'no' : 'unknown';
 }
 
-export const isComplete = (photo, classes) => classes.length > 0 && classes.every(({ id }) =>
-  photo.tags[id] === 'complete' || (photo.tags[id] && shows(photo, id) === 'no'));
+export const isComplete = (photo, classes) =>
+  classes.length > 0 &&
+  classes.every(
+    ({ id }) => photo.tags[id] === 'complete' || (photo.tags[id] && shows(photo, id) === 'no'),
+  );
 
-export const marking = (classes, tag) =>
-  ({ tags: Object.fromEntries(classes.map(({ id }) => [id, tag])) });
+export const marking = (classes, tag) => ({
+  tags: Object.fromEntries(classes.map(({ id }) => [id, tag])),
+});
 
 export const deciding = (guesses, provenance) => ({
   boxes: Object.fromEntries(
-    guesses.map(({ key, category, corners }) => [key, { category, corners, provenance }])),
+    guesses.map(({ key, category, corners }) => [key, { category, corners, provenance }]),
+  ),
 });
 
 // What a model put there is remembered as rejected, or it would be guessed again.
 const isModels = (box) => box.isGuess || box.provenance === 'model-labelled';
 
 export const removing = (box) =>
-  (isModels(box) ? deciding([box], 'rejected') : { boxes: { [box.key]: null } });
+  isModels(box) ? deciding([box], 'rejected') : { boxes: { [box.key]: null } };
 
 // A new box, or `old` with another class or other corners. Returns its key and the patch.
 export function drawing(photo, old, { category = old.category, corners = old.corners }) {
   const key = old && !isModels(old) ? old.key : crypto.randomUUID();
   const outlines = corners === old?.corners ? old.outlines : []; // they fit only the old box
   const box = { category, corners, provenance: 'drawn', ignored: old?.ignored, outlines };
-  return [key, {
-    boxes: { ...(old && removing(old).boxes), [key]: box },
-    tags: photo.tags[category] === 'absent' ? { [category]: null } : {},
-  }];
+  return [
+    key,
+    {
+      boxes: { ...(old && removing(old).boxes), [key]: box },
+      tags: photo.tags[category] === 'absent' ? { [category]: null } : {},
+    },
+  ];
 }

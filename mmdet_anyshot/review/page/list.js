@@ -41,8 +41,12 @@ export class PhotoList {
   async refresh({ page = this.#listed.page, follow = false } = {}) {
     const asked = ++this.#asked;
     const listed = await ask('POST', 'list', {
-      view: this.#view, search: $('search').value, page, follow,
-      current: this.store.id, skipped: [...this.#seen],
+      view: this.#view,
+      search: $('search').value,
+      page,
+      follow,
+      current: this.store.id,
+      skipped: [...this.#seen],
     }).catch(() => this.#listed); // the status says so if the server is gone
     if (asked !== this.#asked) return;
     if (listed.page !== this.#listed.page) $('list').scrollTop = 0;
@@ -88,7 +92,10 @@ export class PhotoList {
       if (!best()) this.#seen.clear(); // round again, through those that were skipped
     }
     if (best()) await this.go(best());
-    else toast(this.#isQueue ? 'No other photo is left to do.' : 'That was the last photo of this list.');
+    else
+      toast(
+        this.#isQueue ? 'No other photo is left to do.' : 'That was the last photo of this list.',
+      );
   }
 
   previous() {
@@ -104,26 +111,45 @@ export class PhotoList {
     const { left, error } = this.store.status.survey;
     if (!this.#listed.total) {
       if ($('search').value) return 'No photo has that in its name.';
-      return this.#isQueue ? 'No other photo is left to do.' : 'Photos appear here once they have a tag or a box.';
+      return this.#isQueue
+        ? 'No other photo is left to do.'
+        : 'Photos appear here once they have a tag or a box.';
     }
     if (!this.#isQueue) return '';
     if (error) return `In no special order. ${error}`;
-    return left > 10 ? `Looking through ${counted(left, 'more photo')} for those that teach most.` : 'Those that teach most come first.';
+    return left > 10
+      ? `Looking through ${counted(left, 'more photo')} for those that teach most.`
+      : 'Those that teach most come first.';
   }
 
   render() {
     const { items, start, total, before, after } = this.#listed;
-    for (const button of $('views').children) button.ariaPressed = button.dataset.view === this.#view;
+    for (const button of $('views').children)
+      button.ariaPressed = button.dataset.view === this.#view;
     say('list-note', this.#note());
-    fill($('list'), items, ({ id, name, boxes, complete }) => element(
-      'button', { className: 'thumbnail', title: name, photo: id, onclick: () => this.go(id) },
-      element('img', { loading: 'lazy', fetchPriority: 'low', alt: '', src: `photos/${id}/thumbnail` }),
-      element('bdi', {}, name.split('/').at(-1)),
-      (complete || boxes) && element('span', { className: complete ? 'badge good' : 'badge' }, `${complete ? '✓ ' : ''}${boxes || ''}`),
-    ));
+    fill($('list'), items, ({ id, name, boxes, complete }) =>
+      element(
+        'button',
+        { className: 'thumbnail', title: name, photo: id, onclick: () => this.go(id) },
+        element('img', {
+          loading: 'lazy',
+          fetchPriority: 'low',
+          alt: '',
+          src: `photos/${id}/thumbnail`,
+        }),
+        element('bdi', {}, name.split('/').at(-1)),
+        (complete || boxes) &&
+          element(
+            'span',
+            { className: complete ? 'badge good' : 'badge' },
+            `${complete ? '✓ ' : ''}${boxes || ''}`,
+          ),
+      ),
+    );
     for (const button of $('list').children) button.ariaCurrent = button.photo === this.store.id;
     $('pager').hidden = !before && !after;
-    $('range').textContent = `${start + 1}–${start + items.length} of ${total.toLocaleString('en')}`;
+    $('range').textContent =
+      `${start + 1}–${start + items.length} of ${total.toLocaleString('en')}`;
     [$('earlier').disabled, $('later').disabled] = [!before, !after];
   }
 }

@@ -23,10 +23,15 @@ function render() {
   const { status, outbox } = store;
   const unsent = outbox.keys.length;
   const trouble = store.trouble || outbox.trouble;
-  const waiting = unsent ? ` This browser keeps ${counted(unsent, 'edit')} until saving works again.` : '';
+  const waiting = unsent
+    ? ` This browser keeps ${counted(unsent, 'edit')} until saving works again.`
+    : '';
   document.title = `${status.title} – anyshot review`;
   say('title', status.title);
-  say('tally', `${status.complete.toLocaleString('en')} of ${counted(status.photos, 'photo')} complete`);
+  say(
+    'tally',
+    `${status.complete.toLocaleString('en')} of ${counted(status.photos, 'photo')} complete`,
+  );
   say('saved', unsent ? (trouble ? 'Not saved yet' : 'Saving…') : 'Saved');
   say('trouble', trouble && trouble + waiting);
   say('folder', status.folder);
@@ -56,7 +61,7 @@ const ACTIONS = {
   'following-box': ['j', () => editor.cycle(1)],
   'preceding-box': ['k', () => editor.cycle(-1)],
   'hide-names': ['h', () => $('stage').classList.toggle('nameless')],
-  fit: ['', () => store.command('POST', 'fit')],
+  fit: ['', () => store.command('POST', 'fit', { effort: $('effort').value })],
   stop: ['', () => store.command('DELETE', 'fit')],
 };
 
@@ -68,7 +73,8 @@ function actionOf(event) {
   const pressed = `${withControl ? 'ctrl+' : ''}${shiftKey ? 'shift+' : ''}${key.toLowerCase()}`;
   if (!withControl) {
     const category = store.status.classes[/^(?:Digit|Numpad)([1-9])$/.exec(code)?.[1] - 1];
-    if (category) return () => (shiftKey ? editor.cycleTag(category.id) : editor.choose(category.id));
+    if (category)
+      return () => (shiftKey ? editor.cycleTag(category.id) : editor.choose(category.id));
     if (key in ARROWS) return () => editor.arrow(ARROWS[key], shiftKey);
     if (key === ' ') return () => $('stage').classList.add('panning');
   }
@@ -84,7 +90,7 @@ addEventListener('keydown', (event) => {
     return editor.select(null);
   }
   const presses = ['Enter', ' '].includes(key) && target.matches('button, a, summary');
-  const isTyped = target.matches('input') && (target.type !== 'range' || key in ARROWS);
+  const isTyped = target.matches('input, select') && (target.type !== 'range' || key in ARROWS);
   const act = !presses && !isTyped && actionOf(event);
   if (!act) return;
   event.preventDefault();
@@ -93,9 +99,14 @@ addEventListener('keydown', (event) => {
 addEventListener('keyup', ({ key }) => key === ' ' && $('stage').classList.remove('panning'));
 addEventListener('blur', () => $('stage').classList.remove('panning'));
 // After a click on a button, Enter is still for the photo.
-addEventListener('click', ({ detail, target }) => {
-  if (detail && target.closest('button, a, summary') && !target.closest('dialog')) $('stage').focus();
-}, { capture: true });
+addEventListener(
+  'click',
+  ({ detail, target }) => {
+    if (detail && target.closest('button, a, summary') && !target.closest('dialog'))
+      $('stage').focus();
+  },
+  { capture: true },
+);
 addEventListener('beforeunload', (event) => store.outbox.trouble && event.preventDefault());
 
 async function keepPolling() {

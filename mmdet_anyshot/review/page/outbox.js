@@ -2,8 +2,9 @@
 
 export async function ask(method, path, content) {
   const request = { method, headers: { 'Content-Type': 'application/json' } };
-  const response = await fetch(`api/${path}`, { ...request, body: JSON.stringify(content) })
-    .catch(() => Promise.reject(new Error('anyshot review does not answer. Is it still running?')));
+  const response = await fetch(`api/${path}`, { ...request, body: JSON.stringify(content) }).catch(
+    () => Promise.reject(new Error('anyshot review does not answer. Is it still running?')),
+  );
   if (response.ok) return response.json();
   throw Object.assign(new Error(await response.text()), { status: response.status });
 }
@@ -21,7 +22,9 @@ export class Outbox {
   }
 
   get keys() {
-    return Object.keys(localStorage).filter((key) => key.startsWith(this.prefix)).sort();
+    return Object.keys(localStorage)
+      .filter((key) => key.startsWith(this.prefix))
+      .sort();
   }
 
   patches(photo) {

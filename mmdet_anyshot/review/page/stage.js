@@ -10,7 +10,14 @@ const KEY_STEP = 3;
 const MAX_SCALE = 24;
 // Each handle's place on the box, as shares of its sides.
 const HANDLES = {
-  nw: [0, 0], n: [0.5, 0], ne: [1, 0], e: [1, 0.5], se: [1, 1], s: [0.5, 1], sw: [0, 1], w: [0, 0.5],
+  nw: [0, 0],
+  n: [0.5, 0],
+  ne: [1, 0],
+  e: [1, 0.5],
+  se: [1, 1],
+  s: [0.5, 1],
+  sw: [0, 1],
+  w: [0, 0.5],
 };
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -29,9 +36,14 @@ export class Stage {
   // `onDraw` gets the box that was changed, or null for a new one, and its corners.
   constructor({ onSelect, onDraw, onUnreadable }) {
     Object.assign(this, { onSelect, onDraw });
-    const listen = (name, handle) => this.#node.addEventListener(name, (event) => {
-      if (this.#photo) handle(event, this.#onScreen(event));
-    }, { passive: false });
+    const listen = (name, handle) =>
+      this.#node.addEventListener(
+        name,
+        (event) => {
+          if (this.#photo) handle(event, this.#onScreen(event));
+        },
+        { passive: false },
+      );
     listen('pointerdown', (event, point) => this.#press(event, point));
     listen('pointermove', (event, point) => this.#move(point));
     listen('pointerup', () => this.#release());
@@ -51,7 +63,9 @@ export class Stage {
   }
 
   get #wholeScale() {
-    return Math.min(...this.#frame.map((side, axis) => (side - 2 * MARGIN) / this.#photo.size[axis]));
+    return Math.min(
+      ...this.#frame.map((side, axis) => (side - 2 * MARGIN) / this.#photo.size[axis]),
+    );
   }
 
   #onScreen({ clientX, clientY }) {
@@ -70,7 +84,13 @@ export class Stage {
     if (!isNew) return this.#draw();
     // The last photo's pixels must not stay under this one's boxes.
     const { onerror } = $('photo');
-    const image = element('img', { id: 'photo', alt: '', draggable: false, hidden: !photo, onerror });
+    const image = element('img', {
+      id: 'photo',
+      alt: '',
+      draggable: false,
+      hidden: !photo,
+      onerror,
+    });
     if (photo) image.src = `photos/${photo.id}/screen`;
     $('photo').onerror = null;
     $('photo').replaceWith(image);
@@ -86,7 +106,11 @@ export class Stage {
 
   showWhole() {
     this.#isWhole = true;
-    if (this.#photo) this.#centre(this.#photo.size.map((side) => side / 2), this.#wholeScale);
+    if (this.#photo)
+      this.#centre(
+        this.#photo.size.map((side) => side / 2),
+        this.#wholeScale,
+      );
     else this.#draw();
   }
 
@@ -110,7 +134,8 @@ export class Stage {
   reveal([left, top, right, bottom]) {
     const middle = [(left + right) / 2, (top + bottom) / 2];
     const [first, last] = [[0, 0], this.#frame].map((point) => this.#inPhoto(point));
-    if (middle.some((at, axis) => at < first[axis] || at > last[axis])) this.#centre(middle, this.#scale);
+    if (middle.some((at, axis) => at < first[axis] || at > last[axis]))
+      this.#centre(middle, this.#scale);
   }
 
   pan(shift) {
@@ -123,13 +148,15 @@ export class Stage {
   }
 
   #tidy([x1, y1, x2, y2]) {
-    return [Math.min(x1, x2), Math.min(y1, y2), Math.max(x1, x2), Math.max(y1, y2)]
-      .map((at, side) => Math.round(clamp(at, 0, this.#photo.size[side % 2]) * 100) / 100);
+    return [Math.min(x1, x2), Math.min(y1, y2), Math.max(x1, x2), Math.max(y1, y2)].map(
+      (at, side) => Math.round(clamp(at, 0, this.#photo.size[side % 2]) * 100) / 100,
+    );
   }
 
   #moved(corners, shift) {
     const allowed = shift.map((by, axis) =>
-      clamp(by, -corners[axis], this.#photo.size[axis] - corners[axis + 2]));
+      clamp(by, -corners[axis], this.#photo.size[axis] - corners[axis + 2]),
+    );
     return this.#tidy(corners.map((at, side) => at + allowed[side % 2]));
   }
 
@@ -138,14 +165,9 @@ export class Stage {
     return this.#tidy(corners.map((at, side) => at + (isHeld(side) ? shift[side % 2] : 0)));
   }
 
-  #finish(box, corners) {
-    if (area(corners) > 0) this.onDraw(box, corners);
-  }
-
-  nudge(box, direction, resizes) {
+  nudged(corners, direction, resizes) {
     const shift = direction.map((sign) => (sign * KEY_STEP) / this.#scale);
-    const { corners } = box;
-    this.#finish(box, resizes ? this.#resized(corners, 'se', shift) : this.#moved(corners, shift));
+    return resizes ? this.#resized(corners, 'se', shift) : this.#moved(corners, shift);
   }
 
   // The corners for a box that the keyboard starts.
@@ -160,7 +182,13 @@ export class Stage {
     const pans = event.button > 0 || this.#node.classList.contains('panning');
     const onSelected = event.target.closest('.selected');
     const box = onSelected && this.#scene.boxes.find(({ key }) => key === this.#scene.selected);
-    this.#drag = { pans, box, handle: event.target.handle, start: this.#inPhoto(point), last: point };
+    this.#drag = {
+      pans,
+      box,
+      handle: event.target.handle,
+      start: this.#inPhoto(point),
+      last: point,
+    };
   }
 
   #move(point) {
@@ -189,12 +217,15 @@ export class Stage {
     if (drag.corners) {
       const [left, top, right, bottom] = drag.corners;
       const isSlip = !drag.box && Math.min(right - left, bottom - top) * this.#scale < MIN_DRAG;
-      if (!isSlip) this.#finish(drag.box, drag.corners);
+      if (!isSlip && area(drag.corners) > 0) this.onDraw(drag.box, drag.corners);
       return;
     }
     const slack = MIN_DRAG / this.#scale;
-    const under = this.#scene.boxes.filter(({ corners }) => drag.start.every((at, axis) =>
-      at >= corners[axis] - slack && at <= corners[axis + 2] + slack));
+    const under = this.#scene.boxes.filter(({ corners }) =>
+      drag.start.every(
+        (at, axis) => at >= corners[axis] - slack && at <= corners[axis + 2] + slack,
+      ),
+    );
     this.onSelect(under.sort((a, b) => area(a.corners) - area(b.corners))[0]?.key ?? null);
   }
 
@@ -215,17 +246,32 @@ export class Stage {
     const place = this.#place(isDragged ? this.#drag.corners : box.corners);
     const selected = box.key === this.#scene.selected;
     const kinds = {
-      box: true, guess: box.isGuess, ignored: box.ignored, selected,
-      current: box.key === this.#scene.current, small: place.width < MIN_NAMED, 'at-top': place.top < 18,
+      box: true,
+      guess: box.isGuess,
+      ignored: box.ignored,
+      selected,
+      current: box.key === this.#scene.current,
+      small: place.width < MIN_NAMED,
+      'at-top': place.top < 18,
     };
-    const handles = Object.entries(selected ? HANDLES : {}).map(([handle, [x, y]]) => element('i', {
-      className: `handle ${handle}`, handle,
-      style: { left: `${100 * x}%`, top: `${100 * y}%`, cursor: `${handle}-resize` },
-    }));
-    return element('div', {
-      className: Object.keys(kinds).filter((kind) => kinds[kind]).join(' '),
-      style: { ...inPixels(place), '--colour': colour(box.category) },
-    }, box.caption && element('bdi', {}, box.caption), ...handles);
+    const handles = Object.entries(selected ? HANDLES : {}).map(([handle, [x, y]]) =>
+      element('i', {
+        className: `handle ${handle}`,
+        handle,
+        style: { left: `${100 * x}%`, top: `${100 * y}%`, cursor: `${handle}-resize` },
+      }),
+    );
+    return element(
+      'div',
+      {
+        className: Object.keys(kinds)
+          .filter((kind) => kinds[kind])
+          .join(' '),
+        style: { ...inPixels(place), '--colour': colour(box.category) },
+      },
+      box.caption && element('bdi', {}, box.caption),
+      ...handles,
+    );
   }
 
   #draw() {
@@ -238,6 +284,8 @@ export class Stage {
     if (isCoarse && !this.#isWhole && image.getAttribute('src') !== full) image.src = full;
     const { corners, box } = this.#drag ?? {};
     const begun = corners && !box ? [{ corners, category: this.#scene.category ?? 0 }] : [];
-    $('boxes').replaceChildren(...[...this.#scene.boxes, ...begun].map((one) => this.#boxElement(one)));
+    $('boxes').replaceChildren(
+      ...[...this.#scene.boxes, ...begun].map((one) => this.#boxElement(one)),
+    );
   }
 }

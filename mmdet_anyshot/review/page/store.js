@@ -27,7 +27,7 @@ export class Store {
   }
 
   get photo() {
-    return this.unreadable ? null : this.#photos.get(this.id) ?? null;
+    return this.unreadable ? null : (this.#photos.get(this.id) ?? null);
   }
 
   async #load(id) {
@@ -87,7 +87,8 @@ export class Store {
     } catch (error) {
       this.trouble = error.message;
     }
-    const guessedBy = ({ fit, classes }) => `${fit.result?.time} ${classes.map((c) => [c.id, c.name])}`;
+    const guessedBy = ({ fit, classes }) =>
+      `${fit.result?.time} ${classes.map((c) => [c.id, c.name])}`;
     if (guessedBy(before) !== guessedBy(this.status)) {
       this.#guessed.clear();
       if (this.id) this.#showGuesses();
