@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -66,13 +66,6 @@ class _Request:
     def run_id(self, detector: Detector) -> str:
         files = [path for path in (self.images, self.tags) if path and path.is_file()]
         return digest(ascii([self, detector.digest, *map(stamp, files)]).encode())
-
-
-def readable_photos(
-    photos: Mapping[str, Path], pixels: int, problems: dict[str, str], title: str
-) -> Generator[tuple]:
-    """Each photo's name, pixels and full size. The unreadable ones go into ``problems``."""
-    return map_photos(lambda *read: read, photos, pixels, problems, title)
 
 
 def _tagged(images: Path, tags: Path, model: str | Path, result: Detected) -> Tags:

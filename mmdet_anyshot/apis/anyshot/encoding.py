@@ -3,33 +3,48 @@
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
-from mmdet_anyshot.apis.anyshot.detecting import readable_photos
+from mmdet_anyshot.apis.anyshot.parallel import map_photos
+from mmdet_anyshot.apis.anyshot.ranks import ALONE, Ranks
 from mmdet_anyshot.collection.collection import Collection
 from mmdet_anyshot.collection.labels import ABSENT
 from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto
 from mmdet_anyshot.engine.saved_model import Description
 from mmdet_anyshot.features.encoded import EncodedView
 from mmdet_anyshot.features.encoder import Encoder
+from mmdet_anyshot.features.views import Size
 
 
 def encode_photos(
-    collection: Collection, encoder: Encoder, description: Description, pictures: Path
+    collection: Collection,
+    encoder: Encoder,
+    description: Description,
+    pictures: Path,
+    ranks: Ranks = ALONE,
 ) -> list[EncodedPhoto]:
     """At the scale of ``description``. Unreadable photos go into the collection's ``problems``."""
     labelled = {photo.name: photo for photo in collection.photos}
     paths, pixels = {name: photo.path for name, photo in labelled.items()}, description.pixels
     pictures.mkdir(exist_ok=True)
-    encoded: dict[str, EncodedPhoto] = {}
-    for name, image, size in readable_photos(paths, pixels, collection.problems, 'Reading photos'):
+
+    def encode(name: str, image: Image.Image, size: Size) -> tuple[str, list[EncodedView]]:
         own, views = labelled[name], description.views(size)
         # A tag does not say in which tile its class is, so such tiles could teach nothing.
         if not own.boxes and not (own.tags == ABSENT).any():
             views = views[:1]
-        seen = [
-            EncodedView.of(str(own.path), pixels, view, description.tokens, image, encoder, pictures)
+        return name, [
+            EncodedView.of(
+                str(own.path), pixels, view, description.tokens, image, encoder, pictures
+            )
             for view in views
         ]
+
+    encoded: dict[str, EncodedPhoto] = {}
+    for name, seen in map_photos(
+        encode, paths, pixels, collection.problems, 'Reading photos', ranks
+    ):
+        own = labelled[name]
         # A photo that lies in two class folders shows both classes.
         first = encoded.setdefault(
             seen[0].fingerprint if collection.by_folder else name,

@@ -1,5 +1,6 @@
 """``anyshot fit``."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from mmdet_anyshot.apis.anyshot.fit_classes import FitClasses, shown_classes
 from mmdet_anyshot.apis.anyshot.fit_stages import FitStages, fit_config, set_scale
 from mmdet_anyshot.apis.anyshot.folds import boxed_labels, held_back
 from mmdet_anyshot.apis.anyshot.outputs import checked_model_folder
+from mmdet_anyshot.apis.anyshot.ranks import joined_ranks
 from mmdet_anyshot.apis.anyshot.scratch import scratch_beside
 from mmdet_anyshot.apis.anyshot.validation import held_out_matches
 from mmdet_anyshot.apis.anyshot.verdicts import best_thresholds, pass_verdicts
@@ -25,6 +27,7 @@ from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.collection.box_files import Unlabelled
 from mmdet_anyshot.collection.collection import Collection, read_collection
 from mmdet_anyshot.compat.device import running_on
+from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto
 from mmdet_anyshot.engine.saved_model import (
     Description,
     locate,
@@ -33,6 +36,7 @@ from mmdet_anyshot.engine.saved_model import (
     write_weights,
 )
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.features.encoder import Encoder
 from mmdet_anyshot.visualization.fit_report import ClassFindings, write_report
 
 _REPORT = 'report.html'
@@ -51,17 +55,20 @@ class Fitted:
     unlisted: list[str]
     problems: dict[str, str]
     notes: list[str]
+    rank: int = 0  # under a launcher; all but the first only encode, and return nothing else
 
 
 def _learn(
-    collection: Collection, cfg: Config, base: Detector | None, boxed: Boxed | None, scratch: Path
+    collection: Collection,
+    photos: list[EncodedPhoto],
+    encoder: Encoder,
+    cfg: Config,
+    base: Detector | None,
+    boxed: Boxed | None,
+    scratch: Path,
 ) -> tuple[Detector, list[ClassFindings], int]:
     """The fitted model, what it says of the photos, and their number. It adds to the ``notes``."""
-    init_default_scope('mmdet')
-    encoder, notes = MODELS.build(cfg.model.backbone).to(get_device()).encoder, collection.notes
-    if not (base and base.description.reported):  # an earlier fit's classes need their own scale
-        set_scale(cfg, collection.photos)
-    photos = encode_photos(collection, encoder, Description.of(cfg), scratch / 'pictures')
+    notes = collection.notes
     names = shown_classes(collection, photos, notes)
     classes = FitClasses.added_to(base, names) if base else FitClasses.alone(names, photos)
     if again := [classes.split.classes[label] for label in classes.earlier]:
@@ -77,7 +84,9 @@ def _learn(
     stages = FitStages(cfg, scratch, classes, partly_boxed, start)
     held = held_back(photos, encoder, cfg)
     checkpoints = list(map(finish_stage, stages.trials(photos, held)))
-    trials = [(Detector(path, _LOW_SCORE), own) for path, own in zip(checkpoints, held, strict=True)]
+    trials = [
+        (Detector(path, _LOW_SCORE), own) for path, own in zip(checkpoints, held, strict=True)
+    ]
     last = finish_stage(stages.final(photos, checkpoints[-1]))
     if crops := stages.crops(photos, last):
         last = finish_stage(crops)
@@ -116,17 +125,33 @@ def fit(
         raise AnyShotError(f"boxed is {boxed!r}; use 'all' or 'some'.")
     base = None if base == 'none' else base
     inputs = [images, tags, boxes, base and locate(base)[0]]
-    folder = checked_model_folder(out, overwrite=overwrite, inputs=inputs)
-    collection = read_collection(images, tags, boxes, checked=checked, unlabelled=unlabelled)
-    if not base and not any(photo.boxes for photo in collection.photos):
-        raise AnyShotError(
-            'With --base none there is nothing to learn boxes from: no photo has one. Give '
-            '--boxes, or leave --base out to use the shipped base.'
-        )
-    with running_on(device), scratch_beside(folder) as scratch:
-        start = Detector(base) if base else None
-        cfg = fit_config(start, seed, effort)
-        fitted, findings, count = _learn(collection, cfg, start, boxed, scratch)
+    with running_on(device), ExitStack() as stack:
+        # The ranks part before the training, which MMEngine would otherwise distribute.
+        with joined_ranks(repr([*inputs, out])) as ranks:
+            folder = ranks.from_first(
+                lambda: checked_model_folder(out, overwrite=overwrite, inputs=inputs)
+            )
+            collection = ranks.from_first(
+                lambda: read_collection(images, tags, boxes, checked=checked, unlabelled=unlabelled)
+            )
+            if not base and not any(photo.boxes for photo in collection.photos):
+                raise AnyShotError(
+                    'With --base none there is nothing to learn boxes from: no photo has one. Give '
+                    '--boxes, or leave --base out to use the shipped base.'
+                )
+            scratch = ranks.from_first(lambda: stack.enter_context(scratch_beside(folder)))
+            start = Detector(base) if base else None
+            cfg = fit_config(start, seed, effort)
+            if not (start and start.description.reported):  # an earlier fit keeps its own scale
+                set_scale(cfg, collection.photos)
+            init_default_scope('mmdet')
+            encoder = MODELS.build(cfg.model.backbone).to(get_device()).encoder
+            photos = encode_photos(
+                collection, encoder, Description.of(cfg), scratch / 'pictures', ranks
+            )
+        if ranks.rank:
+            return Fitted(folder, folder / _REPORT, [], 0, [], [], {}, [], ranks.rank)
+        fitted, findings, count = _learn(collection, photos, encoder, cfg, start, boxed, scratch)
         checked_model_folder(out, overwrite=overwrite, inputs=inputs)  # minutes have passed
         with replacing_model(folder) as new:
             write_model(new, fitted.description, fitted.model.state_dict())
