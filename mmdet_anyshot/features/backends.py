@@ -54,9 +54,13 @@ def choose_backend(precision: str, device: torch.device) -> Backend:
     if precision in ('float32', 'bfloat16'):
         return FloatBackend(getattr(torch, precision))
     fastest_float = torch.bfloat16 if has_fast_bf16(device) else torch.float32
-    if device.type == 'cpu' and processor_has('avx2') and torch.backends.mkldnn.is_available():
-        # Without VNNI, pairs of products are summed in 16 bits, which 8-bit weights overflow.
-        return Int8Backend(fastest_float, 8 if processor_has('avx512_vnni', 'avx_vnni') else 7)
-    if precision == 'int8':
+    is_x86 = device.type == 'cpu' and processor_has('avx2') and torch.backends.mkldnn.is_available()
+    if is_x86 and processor_has('avx512_vnni', 'avx_vnni'):
+        return Int8Backend(fastest_float, weight_bits=8)
+    if precision == 'auto':
+        return FloatBackend(fastest_float)
+    if not is_x86:
         raise AnyShotError("The precision 'int8' needs an x86 processor with AVX2; use 'auto'.")
-    return FloatBackend(fastest_float)
+    # Without VNNI, pairs of products are summed in 16 bits, which 8-bit weights overflow. The bit
+    # that goes costs about a point of AP, so this is never automatic.
+    return Int8Backend(fastest_float, weight_bits=7)

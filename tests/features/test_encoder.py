@@ -52,7 +52,7 @@ def test_float32_is_transformers_own_network(variant, size, tmp_path):
     [
         ('avx2 avx512_vnni avx512_bf16', 'int8 and torch.bfloat16'),
         ('avx2 avx_vnni', 'int8 and torch.float32'),
-        ('avx2', 'int7 and torch.float32'),
+        ('avx2', 'torch.float32'),
         ('neon', 'torch.float32'),
     ],
 )
