@@ -32,5 +32,4 @@ def prepare_stack() -> None:
     packages.find_packages_without_pkg_resources()
     packages.find_configs_by_path_first()
     checkpoints.register_loaders()
-    packages.hide_scikit_learn_from_mmdet()
     workers.import_plugin_in_workers()

@@ -3,7 +3,6 @@
 import importlib.resources
 import importlib.util
 import pkgutil
-import sys
 
 import mmengine.config.config
 from mmengine.config.utils import _get_external_cfg_base_path, _get_external_cfg_path
@@ -32,13 +31,3 @@ def _config_path(package_path: str, name: str) -> str:
 def find_configs_by_path_first() -> None:
     """MMEngine would parse a hundred model lists for each base, before it tries the path."""
     vars(mmengine.config.config).update(_get_external_cfg_path=_config_path)
-
-
-def hide_scikit_learn_from_mmdet() -> None:
-    """It takes most of a second to import, for heads and trackers that ``anyshot`` never builds."""
-    if 'anyshot_command' in sys.modules and 'sklearn' not in sys.modules:
-        sys.modules['sklearn'] = None  # type: ignore[assignment]
-        try:
-            importlib.import_module('mmdet.models')
-        finally:
-            del sys.modules['sklearn']

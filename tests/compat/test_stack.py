@@ -85,3 +85,25 @@ worker.join()
 def test_fresh_workers_get_the_patches_and_the_registries(method):
     done = subprocess.run([sys.executable, '-c', WORKER, method], capture_output=True, text=True)
     assert done.stdout == 'True 0.25\n', done.stderr[-2000:]
+
+
+STARTED = """
+import sys, types
+if sys.argv[1] == 'command':
+    sys.modules['anyshot_command'] = types.ModuleType('anyshot_command')
+import mmdet_anyshot.cli.anyshot
+slow = 'transformers', 'sklearn', 'scipy.optimize', 'matplotlib.pyplot', 'torch._dynamo', 'sympy'
+print(*(name for name in slow if name in sys.modules))
+from mmdet.models.task_modules.assigners.hungarian_assigner import linear_sum_assignment
+from mmdet.registry import MODELS
+print(linear_sum_assignment([[5, 1], [1, 5]])[1], 'UniT' in MODELS, 'RTMDet' in MODELS)
+"""
+
+
+@pytest.mark.parametrize('program', ['command', 'library'])
+def test_only_the_command_goes_without_slow_imports(program):
+    done = subprocess.run([sys.executable, '-c', STARTED, program], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-2000:]
+    loaded, working = done.stdout.splitlines()
+    assert working == '[1 0] True True'
+    assert not loaded if program == 'command' else 'transformers' in loaded
