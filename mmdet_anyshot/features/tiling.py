@@ -1,10 +1,12 @@
-"""Overlapping tiles for objects that are tiny in their photo. It knows nothing of the model."""
+"""Overlapping tiles for objects that are tiny in their photo. It knows nothing of the model.
 
-import math
+The arithmetic is on tensors and has no branches, so that an ONNX export can share it.
+"""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
+import torch
 from mmengine.structures import InstanceData
 from torch import Tensor
 from torchvision.ops import batched_nms
@@ -13,13 +15,8 @@ from mmdet_anyshot.features.views import Size, View
 
 _OVERLAP = 0.2  # of a tile's side, at least
 _EDGE = 0.01  # of a tile's side: a box this near to a seam may be cut by it
-_CUT_SCORE, _SAME_OBJECT_IOU = 0.25, 0.5
-
-
-def _starts(length: int, side: int) -> list[int]:
-    """Evenly spread, so that the last tile is no sliver."""
-    count = math.ceil((length - side) / (side * (1 - _OVERLAP))) + 1
-    return np.linspace(0, length - side, count).round().astype(int).tolist()
+_CUT_SCORE = 0.25
+SAME_OBJECT_IOU = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,41 +29,49 @@ class Tiling:
     share: float
     pixels: int | None = None
 
+    def windows(self, size: Tensor) -> Tensor:
+        """The tiles (N, 4) of a photo of ``size`` (2,), row by row; both in float64."""
+        exactly = size.new_tensor  # the exporter would round a plain number to float32
+        whole = size[0] * size[1]
+        area = exactly(self.pixels**2) if self.pixels else exactly(self.share**2) * whole
+        # In a strip they keep their area, and so their objects' size in tokens.
+        sides = size.minimum(area.sqrt().maximum(area / size.amin(dim=0)).ceil())
+        gaps = ((size - sides) / (sides * exactly(1 - _OVERLAP))).ceil()
+        columns, rows = (gaps + 1).long().unbind()
+        count = columns * rows * (whole * exactly((1 - _OVERLAP) ** 2) > area)
+        numbers = torch.arange(count.item())
+        cells = torch.stack([numbers % columns, numbers // columns], dim=1)
+        # Evenly spread, so that the last tile is no sliver.
+        starts = (cells * ((size - sides) / gaps.clamp(min=1))).round()
+        return torch.cat([starts, starts + sides], dim=1)
+
     def tiles(self, size: Size) -> list[View]:
         """There are none if the photo is hardly larger than one."""
-        area = self.pixels**2 if self.pixels else self.share**2 * math.prod(size)
-        if math.prod(size) * (1 - _OVERLAP) ** 2 <= area:
-            return []
-        # In a strip they keep their area, and so their objects' size in tokens.
-        side = max(math.sqrt(area), area / min(size))
-        width, height = (min(length, math.ceil(side)) for length in size)
-        return [
-            View(size, (left, top, left + width, top + height))
-            for top in _starts(size[1], height)
-            for left in _starts(size[0], width)
-        ]
+        windows = self.windows(torch.tensor(size, dtype=torch.float64))
+        return [View(size, tuple(window)) for window in windows.long().tolist()]
 
 
-def _is_cut(boxes: Tensor, tile: View) -> Tensor:
-    window = boxes.new_tensor(tile.window)
-    is_seam = window != boxes.new_tensor(View.whole(tile.photo_size).window)
-    inwards = (boxes - window) * boxes.new_tensor([1, 1, -1, -1])
-    return ((inwards < _EDGE * max(tile.size)) & is_seam).any(dim=1)
+def trusted(boxes: Tensor, scores: Tensor, views: Tensor, windows: Tensor) -> tuple[Tensor, Tensor]:
+    """Which boxes (N, 4) count, and their new scores. Each is from one of the ``windows`` (V, 4).
+
+    ``views`` (N,) says from which: the first is the whole photo. An object smaller than the overlap
+    is whole in some tile. Only larger ones need the whole view, and only they can be cut by every
+    tile.
+    """
+    own, tile = windows[views], windows[-1, 2:] - windows[-1, :2]
+    inwards = (boxes - own) * boxes.new_tensor([1, 1, -1, -1])
+    is_cut = ((inwards < _EDGE * tile.amax(dim=0)) & (own != windows[0])).any(dim=1)
+    is_large = (boxes[:, 2:] - boxes[:, :2]).amax(dim=1) > _OVERLAP * tile.amin(dim=0)
+    return is_large | ((views > 0) & ~is_cut), scores.where(~is_cut, _CUT_SCORE * scores)
 
 
 def merged(views: Sequence[View], found: Sequence[InstanceData]) -> InstanceData:
-    """One set of detections from those of the whole view and then its tiles, in the photo's frame.
-
-    An object smaller than the overlap is whole in some tile. Only larger ones need the whole view,
-    and only they can be cut by every tile.
-    """
+    """One set of detections from those of the whole view and then its tiles, all on the photo."""
     if len(views) == 1:
         return found[0]
-    overlap, parts = _OVERLAP * min(views[1].size), []
-    for view, part in zip(views, found, strict=True):
-        sides = part.bboxes[:, 2:] - part.bboxes[:, :2]
-        is_large, is_cut = sides.amax(dim=1) > overlap, _is_cut(part.bboxes, view)
-        part.scores = part.scores.where(~is_cut, _CUT_SCORE * part.scores)
-        parts.append(part[is_large if view is views[0] else is_large | ~is_cut])
-    both = InstanceData.cat(parts)
-    return both[batched_nms(both.bboxes.float(), both.scores, both.labels, _SAME_OBJECT_IOU)]
+    both = InstanceData.cat(list(found))
+    sources = torch.repeat_interleave(torch.tensor(list(map(len, found))))
+    windows = both.bboxes.new_tensor([view.window for view in views])
+    kept, both.scores = trusted(both.bboxes, both.scores, sources, windows)
+    both = both[kept]
+    return both[batched_nms(both.bboxes.float(), both.scores, both.labels, SAME_OBJECT_IOU)]
