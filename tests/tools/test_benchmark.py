@@ -31,6 +31,16 @@ def test_ratios_are_taken_within_each_round():
     assert lines[-1] == '| peer: a | ours: a | 3 (2 to 4) |'
 
 
+def test_a_job_that_is_set_aside_stays_out_of_the_total():
+    from benchmarks.measuring import Series, compare
+
+    def series(*seconds):
+        return Series({n: Recorded(s, 1) for n, s in zip('abc', seconds, strict=True)}, ['a', 'b'])
+
+    lines = list(compare([dict(ours=series(1, 3, 50), peer=series(5, 7, 5))], [('peer', 'ours')]))
+    assert lines[-2:] == ['| peer: c | ours: c | 0.1 |', '| peer: total | ours: total | 3 |']
+
+
 def benchmark(*words):
     line = [sys.executable, ROOT / 'tools/benchmark.py', *map(str, words)]
     return subprocess.run(line, capture_output=True, text=True)

@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 from benchmarks.measuring import timed
 from mmdet_anyshot.apis.anyshot import Detector
 from mmdet_anyshot.apis.anyshot.detector import as_loaded
-from mmdet_anyshot.apis.anyshot.scoring import class_scores
+from mmdet_anyshot.apis.anyshot.scoring import _coco_scores, class_scores
 from mmdet_anyshot.collection.box_files import read_boxes
 from mmdet_anyshot.collection.detections import Detection, PhotoDetections
 from mmdet_anyshot.collection.labels import Labels
@@ -19,11 +19,11 @@ from mmdet_anyshot.collection.photos import read_photo
 _SAMPLED = 60
 
 
-def setting() -> tuple[list[str], str, str]:
-    """The shipped base's classes, and the device and the precision that it takes here."""
-    detector = Detector('base')
-    encoder = detector.model.backbone.encoder
-    return detector.classes, str(encoder.device), str(encoder.backend.dtype).removeprefix('torch.')
+def setting(models: Sequence[str]) -> tuple[list[list[str]], str, str]:
+    """Each model's classes, and the device and the back end that the first takes here."""
+    detectors = list(map(Detector, models))
+    encoder = detectors[0].model.backbone.encoder
+    return [one.classes for one in detectors], str(encoder.device), encoder.backend.name
 
 
 def bare_pass(photos: Sequence[Path]) -> float:
@@ -55,11 +55,12 @@ def _detections(file: Path) -> Iterator[PhotoDetections]:
         yield PhotoDetections(image['file_name'], image['width'], image['height'], found)
 
 
-def ap50(files: Sequence[Path], photos: Sequence[Path], boxes: Path) -> float:
-    """As ``anyshot evaluate`` scores, for detections in COCO files."""
+def accuracy(files: Sequence[Path], photos: Sequence[Path], boxes: Path) -> tuple[float, float]:
+    """AP50 and COCO's AP as ``anyshot evaluate`` has them, for detections in COCO files."""
     read_boxes(boxes, {photo.name: photo for photo in photos}, labels := Labels())
     found = [photo for file in files for photo in _detections(file)]
     others = {item.name for photo in found for item in photo.detections} - set(labels.classes)
     same = {label: label for label in range(len(labels.classes))}
-    scores = class_scores([*labels.classes, *others], found, labels, same)
-    return float(np.mean([score.ap50 for score in scores.values()]))
+    scored = [*labels.classes, *others], found, labels, same
+    ap50 = np.mean([score.ap50 for score in class_scores(*scored).values()])
+    return float(ap50), _coco_scores(*scored)['AP']

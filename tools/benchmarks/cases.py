@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from benchmarks.measuring import Job, compare, python
+from benchmarks.measuring import Job, Series, compare, python
 
 _FITTED = ('bird', 'bus', 'cow', 'motorbike', 'sofa')
 _ONE_MORE = 'horse'
@@ -18,6 +18,8 @@ class Settings:
     voc: Path
     rounds: int
     photos: int | None
+    jobs: Sequence[tuple[str, str]] = ()  # each a model and a folder of photos
+    jobs_aside: Sequence[tuple[str, str]] = ()
 
     def listed(self, name: str, usual: int | None) -> list[Path]:
         """The first photos of one of VOC07's lists."""
@@ -52,31 +54,60 @@ def start(settings: Settings) -> Iterator[str]:
     return compare([sides] * settings.rounds, [(side, peer) for side in ours])
 
 
+def _peer(name: str, *words: object) -> Job:
+    return python(Path(__file__).with_name(f'{name}.py'), *words)
+
+
+def _setting(*models: str) -> tuple[list[list[str]], str, str, str]:
+    """The models' classes, the device, OWL-ViT's faster type on it, and a line that says so."""
+    classes, device, backend = Job('anyshot_jobs:setting', models=models).run()[0]
+    dtype = Job('owl_vit:faster_dtype', device=device).run()[0]
+    return classes, device, dtype, f'On {device}: anyshot in {backend}, OWL-ViT in {dtype}.\n'
+
+
 def detect(settings: Settings) -> Iterator[str]:
     """Each round takes its own share of the photos, and AP is that of them all."""
-    photos, rounds = settings.listed('val1k', None), []
-    classes, device, dtype = Job('anyshot_jobs:setting').run()[0]
-    files: dict[str, list[Path]] = {'anyshot detect': [], 'OWL-ViT': []}
+    photos, rounds, ours = settings.listed('val1k', None), [], 'anyshot detect'
+    (classes,), device, dtype, summary = _setting('base')
+    files: dict[str, list[Path]] = {ours: [], 'OWL-ViT': []}
     for number in range(min(settings.rounds, len(photos))):
-        folder = settings.folder_of(share := photos[number :: settings.rounds], f'photos{number}')
+        folder = settings.folder_of(photos[number :: settings.rounds], f'photos{number}')
         for side, paths in files.items():
             paths.append(settings.scratch / f'{side} {number}.json')
-        ours, theirs = (paths[-1] for paths in files.values())
-        peer = Path(__file__).with_name('owl_vit.py')
+        own, theirs = (paths[-1] for paths in files.values())
         rounds.append(
             {
-                'anyshot detect': _anyshot(
-                    'detect', 'base', folder, '--out', ours, '--min-score', 0.01
-                ),
-                'bare pass': Job('anyshot_jobs:bare_pass', photos=share),
-                'OWL-ViT': python(peer, folder, theirs, device, dtype, *classes),
+                ours: _anyshot('detect', 'base', folder, '--out', own, '--min-score', 0.01),
+                'OWL-ViT': _peer('owl_vit', folder, theirs, device, dtype, *classes),
+                'RTMDet-s': _peer('rtmdet', folder, settings.scratch / 'rtmdet', device),
             }
         )
-    yield from compare(rounds, [('OWL-ViT', 'anyshot detect'), ('anyshot detect', 'bare pass')])
+    yield summary
+    yield from compare(rounds, [('OWL-ViT', ours), ('RTMDet-s', ours)])
     boxes = settings.folder_of([_boxes_of(photo) for photo in photos], 'boxes')
     for side, paths in files.items():
-        job = Job('anyshot_jobs:ap50', files=paths, photos=photos, boxes=boxes)
-        yield f'\n{side}: AP50 {job.run()[0]:.1f} on {len(photos)} photos, {device}, {dtype}.'
+        ap50, ap = Job('anyshot_jobs:accuracy', files=paths, photos=photos, boxes=boxes).run()[0]
+        yield f'\n{side}: AP50 {ap50:.1f} and AP {ap:.1f} on {len(photos)} photos.'
+
+
+def jobs(settings: Settings) -> Iterator[str]:
+    """Each model on its own photos, tiled as it chooses, and OWL-ViT on the whole photos."""
+    if not (given := [*settings.jobs, *settings.jobs_aside]):
+        sys.exit('error: the case "jobs" needs --job MODEL PHOTOS, once for each job.')
+    listed = [sorted(Path(place).resolve().glob('*.*'))[: settings.photos] for _, place in given]
+    if not all(listed):
+        sys.exit(f'error: {given[listed.index([])][1]} is no folder of photos.')
+    classes, device, dtype, summary = _setting(*(model for model, _ in given))
+    ours, theirs, peer_file = {}, {}, settings.scratch / 'peer.json'
+    for number, ((model, place), photos) in enumerate(zip(given, listed, strict=True)):
+        name, folder = f'{place} ({len(photos)})', settings.folder_of(photos, f'photos{number}')
+        own_file = settings.scratch / f'{number}.json'
+        ours[name] = _anyshot('detect', model, folder, '--out', own_file, '--overwrite')
+        theirs[name] = _peer('owl_vit', folder, peer_file, device, dtype, *classes[number])
+    counted = list(ours)[: len(settings.jobs)]
+    sides = {'anyshot detect': Series(ours, counted), 'OWL-ViT': Series(theirs, counted)}
+    yield summary
+    yield from compare([sides] * settings.rounds, [('OWL-ViT', 'anyshot detect')])
 
 
 def _write_tags(table: Path, photos: Sequence[Path], classes: Sequence[str]) -> None:
@@ -85,6 +116,17 @@ def _write_tags(table: Path, photos: Sequence[Path], classes: Sequence[str]) -> 
         shown = {name.text for name in ElementTree.parse(_boxes_of(photo)).iterfind('object/name')}
         lines.append(f'{photo.name},{";".join(name for name in classes if name in shown)}')
     table.write_text('\n'.join(lines))
+
+
+def encoder(settings: Settings) -> Iterator[str]:
+    photos, tags = settings.listed('train4k', 100), settings.scratch / 'tags.csv'
+    folder = settings.folder_of(photos, 'photos')
+    _write_tags(tags, photos, ('person', 'car', *_FITTED))
+    sides = {
+        'first release': Job('encoder_jobs:first_release', folder=folder),
+        'encoder pass': Job('encoder_jobs:ours', folder=folder, tags=tags),
+    }
+    return compare([sides] * settings.rounds, [('first release', 'encoder pass')])
 
 
 def fit(settings: Settings) -> Iterator[str]:
@@ -139,5 +181,5 @@ def features(settings: Settings) -> Iterator[str]:
 
 
 CASES: dict[str, Callable[[Settings], Iterator[str]]] = {
-    case.__name__: case for case in (start, detect, fit, c4, zsyolo, features)
+    case.__name__: case for case in (start, detect, jobs, encoder, fit, c4, zsyolo, features)
 }

@@ -54,6 +54,19 @@ def python(*words: object) -> Job:
     return Job('measuring:whole_command', words=words)
 
 
+class Series:
+    """Jobs that return seconds, as the named parts of one, with the ``total`` of some of them."""
+
+    def __init__(self, parts: Mapping[str, Job], counted: Sequence[str]) -> None:
+        self.parts, self.counted = parts, counted
+
+    def run(self) -> tuple[dict[str, float], float]:
+        results = {name: job.run() for name, job in self.parts.items()}
+        seconds = {name: taken for name, (taken, _) in results.items()}
+        total = dict(total=sum(seconds[name] for name in self.counted)) if self.counted else {}
+        return seconds | total, max(peak for _, peak in results.values())
+
+
 def with_spread(values: Sequence[float]) -> str:
     """The median, and the range if there are several."""
     marks = median(values), min(values), max(values)
@@ -62,7 +75,7 @@ def with_spread(values: Sequence[float]) -> str:
 
 
 def compare(
-    rounds: Sequence[Mapping[str, Job]], ratios: Sequence[tuple[str, str]]
+    rounds: Sequence[Mapping[str, Job | Series]], ratios: Sequence[tuple[str, str]]
 ) -> Iterator[str]:
     """The lines of a report. A job returns seconds, or a mapping from its parts to their seconds.
 

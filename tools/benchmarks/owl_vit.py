@@ -5,6 +5,7 @@ It imports nothing of ours, so it pays only for what it needs. The text is encod
 
 import json
 import sys
+import timeit
 from pathlib import Path
 
 import torch
@@ -21,6 +22,20 @@ _PLAIN_NAMES = {
     'tvmonitor': 'tv monitor',
 }
 _MIN_SCORE, _NMS_IOU, _MAX_BOXES = 0.005, 0.5, 100
+
+
+@torch.inference_mode()
+def faster_dtype(device: str) -> str:
+    """Of float32 and bfloat16, by the best of three passes each."""
+    model = OwlViTForObjectDetection.from_pretrained(_MODEL)
+    side = model.config.vision_config.image_size
+
+    def seconds(name: str) -> float:
+        pixels = torch.randn(1, 3, side, side).to(device, getattr(torch, name))
+        embed = model.to(device, pixels.dtype).image_embedder
+        return min(timeit.repeat(lambda: embed(pixels)[0].cpu(), repeat=3, number=1))
+
+    return min(('float32', 'bfloat16'), key=seconds)
 
 
 @torch.inference_mode()
