@@ -82,7 +82,7 @@ class _Detect(nn.Module):
     def forward(self, pixels: Tensor, view: Tensor) -> Tensor:
         photo = pixels.permute(2, 0, 1)
         grid = self.encoder.compute(photo).float()
-        boxes, scores, labels, _ = self.model.detect(grid, self.query)
+        boxes, scores, labels, _ = self.model.detect(photo, grid, self.query)
         facts = torch.stack([scores, self.indices[labels], view.float().expand_as(scores)], dim=1)
         return torch.cat([boxes / size_of(pixels).float().repeat(2), facts], dim=1)
 
