@@ -1,5 +1,6 @@
 """Joining PyTorch modules into one ONNX graph, with a loop that PyTorch cannot export."""
 
+import logging
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 OPSET = 20
+logging.getLogger('onnx_ir').setLevel(logging.ERROR)  # it remarks on the exporter's own output
 
 
 def exported(module: nn.Module, *inputs: tuple[Tensor, Sequence[int]]) -> onnx.GraphProto:
