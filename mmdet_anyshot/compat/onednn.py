@@ -22,7 +22,7 @@ class PackedWeight:
     ) -> Tensor:
         """Of ``scale * (x - zero)``, where ``x`` is uint8."""
         weight = self._weight, self._scales, self._zeros
-        activation = ('gelu', [], 'none') if gelu else ('none', [], '')
+        activation: tuple = ('gelu', [], 'none') if gelu else ('none', [], '')
         return torch.ops.onednn.qlinear_pointwise.default(
             x, scale, zero, *weight, bias, 1.0, 0, dtype, *activation
         )

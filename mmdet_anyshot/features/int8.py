@@ -82,8 +82,9 @@ def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     total = torch.stack(totals, dim=1).float()
     attended = torch.stack(sums, dim=1).float().div_(total[..., None])
     for sharp in (total.amax(dim=0) > _SMALL_SIGMOID).nonzero():  # about one head in 70
-        parts = (part[None, sharp].float() for part in (queries, keys, values))
-        attended[:, sharp] = F.scaled_dot_product_attention(*parts, scale=1)[0].transpose(0, 1)
+        query, key, value = (part[None, sharp].float() for part in (queries, keys, values))
+        exact = F.scaled_dot_product_attention(query, key, value, scale=1)
+        attended[:, sharp] = exact[0].transpose(0, 1)
     return attended
 
 

@@ -73,7 +73,7 @@ def _labels(truth: list[PhotoDetections], rng: random.Random) -> dict[str, Calla
 
 
 def _report(folder: Path, shown: PhotoDetections, classes: int) -> Callable:
-    gallery = [Picture(folder / 'photo.jpg', shown.photo, 0.5, shown)] * 8
+    gallery = [Picture(str(folder / 'photo.jpg'), shown.photo, 0.5, shown)] * 8
     findings = [ClassFindings(f'class {n}', 100, 0, gallery=gallery) for n in range(classes)]
     return lambda: write_report(folder / 'report.html', 'Report', 100, findings, [])
 
