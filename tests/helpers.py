@@ -165,10 +165,13 @@ def write_tags(path, truth, names, only_tagged=False):
 
 
 def shorten_fits(patch, steps, options=None):
-    """Every stage of ``anyshot fit`` takes ``steps``, a dict that may change later."""
+    """Every stage of ``anyshot fit`` takes ``steps``, a dict that may change later.
+
+    There is no teacher, unless the fit names one.
+    """
 
     def shortened(path):
-        cfg = load_config(path, options)
+        cfg = load_config(path, dict(teacher=None) | (options or {}))
         for stage in cfg.fit.stages.values():
             stage.steps = dict(min=0) | steps
         return cfg

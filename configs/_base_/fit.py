@@ -24,6 +24,7 @@ model = dict(
 )
 
 tiling = None
+teacher = dict(type='OwlTeacher', cache=dict(type='FeatureCache'))
 
 on_boxes = {
     'model.train_cfg.mine_boxed_from': 0.4,
@@ -46,10 +47,24 @@ fit = dict(
     # From the trials to the saved model, the odds of AP50 and of scores grow by these factors. A
     # class's threshold leans on the others' as if they were `prior_boxes` of its own.
     verdict=dict(final_odds=1.3, final_score_odds=1.0, prior_boxes=50, f1_tolerance=0.02),
+    teaching=dict(
+        # It looks at so many views, for the classes that are boxed in fewer than `enough_photos`.
+        views=160,
+        enough_photos=5,
+        # It knows a class if its best guesses meet this share of the boxes, and its scores rank
+        # the tags with this AUC or, where tags cannot tell, typically reach `min_score`.
+        min_recall=0.25,
+        min_auc=0.7,
+        min_score=0.02,
+        # Of a typical score: the guesses that become boxes, and those that count neither way.
+        sure=0.14,
+        unsure=0.025,
+    ),
     # What `--effort` multiplies the steps, and the views that the teacher sees, by.
     efforts=dict(fast=0.4, normal=1, best=3),
-    # A stage takes the most of `min` steps, `per_photo` a photo, `per_class` a class, and
-    # `per_boxed` a view of a boxed photo. Few boxes would only be learned by heart in more.
+    # A stage takes the most of `min` steps, `per_photo` a photo, `per_class` a class,
+    # `per_boxed` a view of a boxed photo and `per_taught` one of a model-labelled photo. Few boxes
+    # would only be learned by heart in more.
     stages=dict(
         # With too few boxes to halve: tags alone, less the photos that tag accuracy is measured on.
         trial=dict(
@@ -63,7 +78,9 @@ fit = dict(
         ),
         from_tags=dict(steps=dict(min=200, per_photo=0.4, per_class=15)),
         from_boxes=dict(
-            steps=dict(min=300, per_photo=0.75, per_class=30, per_boxed=7, max_for_boxes=2000),
+            steps=dict(
+                min=300, per_photo=0.75, per_class=30, per_boxed=7, max_for_boxes=2000, per_taught=2
+            ),
             options=on_boxes,
         ),
         without_base=dict(
@@ -72,6 +89,7 @@ fit = dict(
         ),
         crops=dict(
             steps=dict(min=100, per_boxed=3, max_for_boxes=800),
+            mixed_precision=True,
             options={
                 'model.stage': 'finetune_crops',
                 'train_dataloader.dataset.boxed_only': True,

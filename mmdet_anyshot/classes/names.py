@@ -38,6 +38,15 @@ def phrase(name: str) -> str:
     return _SYNONYMS_OF.get(key, (key,))[0]
 
 
+def named_classes(classes: str | Sequence[str]) -> dict[str, str]:
+    """Each ``name`` or ``name: description``. In one text, semicolons or else commas part them."""
+    if isinstance(classes, str):
+        text = unicodedata.normalize('NFKC', classes)
+        classes = re.split('[;\n]' if re.search('[;\n]', text) else ',', text)
+    parts = (entry.partition(':') for entry in classes if entry.strip())
+    return {name.strip(): ' '.join(words.split()) for name, _, words in parts}
+
+
 def find_names(wanted: Sequence[str], available: Sequence[str]) -> list[list[int]]:
     """For each wanted name, its indices in ``available``. A synonym serves only if it has none."""
     indices = defaultdict(list)

@@ -1,5 +1,6 @@
 """A folder of photos with all that its tags and boxes say."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -128,6 +129,7 @@ def collect(
     checked: bool = False,
     unlabelled: Unlabelled | None = None,
     folders_in: str | Path | None = None,
+    classes: Sequence[str] = (),
 ) -> Collection:
     """As ``read_collection``, but there may be no class. Folders count only with ``folders_in``."""
     photos, labels = footage.photos, Labels(problems=dict(footage.problems))
@@ -136,10 +138,15 @@ def collect(
     tabled = set(range(len(labels.classes)))
     if boxes:
         read_boxes(Path(boxes).expanduser(), photos, labels, checked=checked, unlabelled=unlabelled)
+    known = len(labels.classes)
+    named = {labels.label(name, '--classes') for name in classes}
     folders = read_folder_tags(photos, labels, folders_in) if folders_in else {}
     order = sorted(range(len(labels.classes)), key=lambda label: name_key(labels.classes[label]))
     new_label = {old: new for new, old in enumerate(order)}
-    listed = {*labels.present, *labels.boxes, *folders} - labels.problems.keys()
+    # Only its name is known of such a class, so any photo may show it.
+    unstated = {label for label in named if label >= known} - set(folders.values())
+    listed = {*labels.present, *labels.boxes, *folders, *(photos if unstated else ())}
+    listed -= labels.problems.keys()
     sources = _Sources(labels, tabled, folders)
     labelled = [
         LabelledPhoto(
@@ -183,6 +190,7 @@ def read_collection(
     checked: bool = False,
     unlabelled: Unlabelled | None = None,
     class_folders: bool = True,
+    classes: Sequence[str] = (),
 ) -> Collection:
     """The photos with what a person has said of them. A model's unedited guesses say nothing.
 
@@ -190,6 +198,7 @@ def read_collection(
         checked: A person has checked all boxes, also where they changed none.
         unlabelled: What the photos show that ``boxes`` does not list, if not as its layout implies.
         class_folders: Whether folder names can be tags and videos give frames, as for a fit.
+        classes: Names that are classes, whether or not any label has them.
     """
     found = collect(
         find_footage(images) if class_folders else Footage(find_originals(images)),
@@ -198,10 +207,12 @@ def read_collection(
         checked=checked,
         unlabelled=unlabelled,
         folders_in=images if class_folders else None,
+        classes=classes,
     )
     if not found.classes:
         raise AnyShotError(
             f'No photo in {images} has a tag or a box. Put the photos of each class in a folder '
-            f'with its name, or give a table with --tags. {" ".join(found.notes)}'.strip()
+            f'with its name, give a table with --tags, or name what to find with --classes. '
+            f'{" ".join(found.notes)}'.strip()
         )
     return found

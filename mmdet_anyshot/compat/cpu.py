@@ -20,7 +20,7 @@ def on_cpu() -> bool:
     return get_device() == 'cpu'
 
 
-def _take_ranks_from_slurm(port: int | None) -> None:
+def take_ranks_from_slurm(port: int | None) -> None:
     names = {'RANK': 'PROCID', 'LOCAL_RANK': 'LOCALID', 'WORLD_SIZE': 'NTASKS'}
     os.environ.update({ours: os.environ[f'SLURM_{theirs}'] for ours, theirs in names.items()})
     # Jobs that share a node must not share a port.
@@ -40,7 +40,7 @@ def join_ranks(launcher: str, env_cfg: dict) -> None:
         init_dist(launcher, **settings)
         return
     if launcher == 'slurm':
-        _take_ranks_from_slurm(settings.get('port'))
+        take_ranks_from_slurm(settings.get('port'))
     elif launcher != 'pytorch':
         raise AnyShotError(f"Without a GPU the launcher is 'pytorch' or 'slurm', not {launcher!r}.")
     torch.distributed.init_process_group(

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ class EncodedPhoto:
     views: list[EncodedView]
     complete: bool | None = None
     video: str | None = None
+    copies: list[str] = field(default_factory=list)  # its names in other class folders
 
 
 def _record(

@@ -50,6 +50,12 @@ def progress_to(listener: Listener) -> Iterator[None]:
         yield
 
 
+def announce(message: str) -> None:
+    """A line among the bars."""
+    if not _listener.get():
+        print(message, file=sys.stderr, flush=True)
+
+
 def progress(items: Iterable | None, title: str, unit: str = 'photo', **counts: int | None) -> tqdm:
     """A log file gets a line now and then; a terminal, a moving bar."""
     if listener := _listener.get():

@@ -38,7 +38,7 @@ class Matches:
         return cls(scores, hits > 0, numbers.astype(int), objects)
 
     def curve(self, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Recall and precision down to each detection, with each photo counted ``weights`` times."""
+        """Recall and precision down to each detection, counting photos ``weights`` times."""
         weights = np.ones(len(self.objects)) if weights is None else weights
         found, hits = (np.cumsum(weights[self.photos] * counts) for counts in (1, self.hits))
         return hits / max(weights @ self.objects, 1), hits / found.clip(min=1)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mmdet.evaluation.functional import bbox_overlaps
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
+from mmdet.evaluation.functional import bbox_overlaps
 
 from mmdet_anyshot.collection.detections import Detection
 from mmdet_anyshot.collection.listings import Corners
@@ -31,7 +31,9 @@ class Pair(NamedTuple):
 
 
 def overlaps(truths: Sequence[TrueBox], detections: Sequence[Detection]) -> np.ndarray:
-    return bbox_overlaps(*(np.reshape([i.box for i in own], (-1, 4)) for own in (truths, detections)))
+    return bbox_overlaps(
+        *(np.reshape([i.box for i in own], (-1, 4)) for own in (truths, detections))
+    )
 
 
 def pairs(truths: Sequence[TrueBox], detections: Sequence[Detection]) -> Iterator[Pair]:
@@ -39,7 +41,7 @@ def pairs(truths: Sequence[TrueBox], detections: Sequence[Detection]) -> Iterato
     ious = overlaps(truths, detections)
     alike = np.reshape([t.name == d.name for t in truths for d in detections], ious.shape)
     worth = (ious > _MIN_IOU) * (ious + 2 * alike)
-    chosen = zip(*linear_sum_assignment(worth, maximize=True), strict=True)
+    chosen = zip(*scipy.optimize.linear_sum_assignment(worth, maximize=True), strict=True)
     partner = {row: column for row, column in chosen if worth[row, column]}
     for row, truth in enumerate(truths):
         if not truth.ignored:

@@ -34,7 +34,7 @@ class ClassFindings:
 
     name: str
     photos: int
-    boxes: int
+    boxes: int = 0
     verdict: Literal['good', 'weak', 'unchecked'] = 'unchecked'
     advice: str = ''
     ap50: float | None = None

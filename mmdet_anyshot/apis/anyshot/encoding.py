@@ -1,5 +1,6 @@
 """Decoding each photo of a fit once, and putting its tokens in the store."""
 
+from collections.abc import Container
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from PIL import Image
 from mmdet_anyshot.apis.anyshot.parallel import map_photos
 from mmdet_anyshot.apis.anyshot.ranks import ALONE, Ranks
 from mmdet_anyshot.collection.collection import Collection
-from mmdet_anyshot.collection.labels import ABSENT
+from mmdet_anyshot.collection.labels import ABSENT, UNKNOWN
 from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto
 from mmdet_anyshot.engine.saved_model import Description
 from mmdet_anyshot.features.encoded import EncodedView
@@ -22,16 +23,21 @@ def encode_photos(
     description: Description,
     pictures: Path,
     ranks: Ranks = ALONE,
+    taught: Container[str] = (),
 ) -> list[EncodedPhoto]:
-    """At the scale of ``description``. Unreadable photos go into the collection's ``problems``."""
+    """At the scale of ``description``. Unreadable photos go into the collection's ``problems``.
+
+    A photo of which nothing is known is left out, unless it is among those that are ``taught``.
+    """
     labelled = {photo.name: photo for photo in collection.photos}
-    paths, pixels = {name: photo.path for name, photo in labelled.items()}, description.pixels
+    paths = {n: p.path for n, p in labelled.items() if n in taught or (p.tags != UNKNOWN).any()}
+    pixels = description.pixels
     pictures.mkdir(exist_ok=True)
 
     def encode(name: str, image: Image.Image, size: Size) -> tuple[str, list[EncodedView]]:
         own, views = labelled[name], description.views(size)
         # A tag does not say in which tile its class is, so such tiles could teach nothing.
-        if not own.boxes and not (own.tags == ABSENT).any():
+        if not (own.boxes or name in taught or ABSENT in own.tags):
             views = views[:1]
         return name, [
             EncodedView.of(
@@ -50,6 +56,7 @@ def encode_photos(
             seen[0].fingerprint if collection.by_folder else name,
             EncodedPhoto(name, own.tags, [], seen, own.complete, own.video),
         )
+        first.copies += [name] * (name != first.name)
         first.tags = np.maximum(first.tags, own.tags)
         first.boxes = list(dict.fromkeys(first.boxes + own.boxes))
     return list(encoded.values())

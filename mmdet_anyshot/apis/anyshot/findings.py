@@ -52,7 +52,7 @@ def _pictures(
         instances = found_in(detector, photo, [found.name])
         detections = detector.results(instances, photo.name, photo.views[0].view.size, tagged=True)
         best = detections.detections[0].score if detections.detections else 0
-        is_boxed = any(box.label == column for box in photo.boxes)
+        is_boxed = any(box.label == column and not box.model_labelled for box in photo.boxes)
         pictures.append((Picture(photo.views[0].picture, photo.name, best, detections), is_boxed))
         borrowed += instances.borrowed[:1].tolist()
     pictures.sort(key=lambda pair: -pair[0].score)
@@ -78,13 +78,10 @@ def class_findings(
     """``tags`` (photos, classes) are a person's, where those of ``photos`` may be a teacher's."""
     scores = _tag_scores(trials, photos, labels)
     is_held = np.array([any(photo.name in held for _, held in trials) for photo in photos])
-    boxes = np.bincount([b.label for p in photos for b in p.boxes], minlength=len(labels))
     findings = []
     for column, label in enumerate(progress(labels, 'Writing the report', 'class')):
         own, likely = tags[:, column], scores[:, column]
-        found = ClassFindings(
-            detector.known[label], int((own == PRESENT).sum()), int(boxes[column])
-        )
+        found = ClassFindings(detector.known[label], int((own == PRESENT).sum()))
         _accuracy(found, own[is_held], likely[is_held])
         if column < _MAX_GALLERIES:
             _pictures(found, detector, [p for p in photos if p.tags[column] == PRESENT], column)

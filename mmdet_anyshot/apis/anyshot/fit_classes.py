@@ -1,7 +1,7 @@
 """Which of a user's classes gets which label in the fitted model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,21 +14,26 @@ from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto
 from mmdet_anyshot.errors import AnyShotError
 
 
-def shown_classes(
-    collection: Collection, photos: list[EncodedPhoto], notes: list[str]
-) -> list[str]:
-    """Drop from ``photos`` the classes that none of them shows, and return the others."""
+def shown_columns(collection: Collection, photos: Sequence[EncodedPhoto]) -> list[int]:
+    """The classes that some photo shows. The collection's notes get the others."""
     shown = np.flatnonzero(np.any([photo.tags == PRESENT for photo in photos], axis=0)).tolist()
     if not shown:
-        cause = next(iter(collection.problems.values()), 'Tag at least one.')
-        raise AnyShotError(f'No readable photo is tagged with a class. {cause}')
-    classes = [collection.classes[label] for label in shown]
-    if empty := [name for name in collection.classes if name not in classes]:
-        notes.append(f'No photo shows {quoted(empty)}, so the model lacks that.')
-        for photo in photos:
-            photo.tags = photo.tags[shown]
-            photo.boxes = [box._replace(label=shown.index(box.label)) for box in photo.boxes]
-    return classes
+        cause = next(iter(collection.problems.values()), ' '.join(collection.notes))
+        raise AnyShotError(f'No readable photo is tagged with a class. {cause or "Tag one."}')
+    if empty := [name for column, name in enumerate(collection.classes) if column not in shown]:
+        collection.notes.append(f'No photo shows {quoted(empty)}, so the model lacks that.')
+    return shown
+
+
+def with_columns(photos: Sequence[EncodedPhoto], columns: list[int]) -> list[EncodedPhoto]:
+    return [
+        replace(
+            photo,
+            tags=photo.tags[columns],
+            boxes=[box._replace(label=columns.index(box.label)) for box in photo.boxes],
+        )
+        for photo in photos
+    ]
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+import torch
 from mmengine.config import Config
+from mmengine.device import get_device
 
 from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.apis.anyshot.fit_classes import FitClasses
 from mmdet_anyshot.apis.anyshot.scale import choose_scale
-from mmdet_anyshot.apis.config import CONFIGS, copied, load_config
+from mmdet_anyshot.apis.config import CONFIGS, copied, load_config, use_mixed_precision
 from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.collection.collection import LabelledPhoto
+from mmdet_anyshot.compat.device import has_fast_bf16
 from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto, write_records
 from mmdet_anyshot.engine.run_digest import training_digest
 from mmdet_anyshot.engine.saved_model import Description
@@ -21,7 +24,7 @@ from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.models.class_map.detector import ClassMapDetector
 
 
-def fit_config(base: Detector | None, seed: int, effort: str) -> Config:
+def fit_config(base: Detector | None, seed: int, effort: str, teacher: str | None) -> Config:
     """With the networks of ``base``."""
     cfg = load_config(CONFIGS / '_base_' / 'fit.py')
     if effort not in cfg.fit.efforts:
@@ -36,25 +39,32 @@ def fit_config(base: Detector | None, seed: int, effort: str) -> Config:
         cfg.model = dict(base.description.model, train_cfg=cfg.model.train_cfg)
         cfg.model.backbone.cache, cfg.test_pipeline = cache, base.description.pipeline
         cfg.tiling = base.description.tiling
-    cfg.randomness.seed = seed
+    cfg.randomness.seed, cfg.fit.min_tokens = seed, Description.of(cfg).tokens
+    if teacher == 'none' or not (teacher or base):
+        cfg.teacher = None
+    elif teacher:
+        cfg.teacher = dict(cfg.teacher or {}, type='OwlTeacher', model_name=teacher)
     return cfg
 
 
 def set_scale(cfg: Config, photos: Sequence[LabelledPhoto]) -> None:
     """To what the boxes of ``photos`` need."""
-    tokens, tiling = choose_scale(photos, Description.of(cfg).tokens, cfg.fit.scale)
+    tokens, tiling = choose_scale(photos, cfg.fit.min_tokens, cfg.fit.scale)
     for step in (step for step in cfg.test_pipeline if 'tokens' in step):
         step.tokens = tokens
     cfg.tiling = tiling and asdict(tiling)
 
 
-def stage_steps(cfg: Config, name: str, *, photos: int, classes: int, boxed_views: int) -> int:
+def stage_steps(
+    cfg: Config, name: str, *, photos: int, classes: int, boxed_views: int, taught_views: int = 0
+) -> int:
     steps = cfg.fit.stages[name].steps
     counts = (
         steps.min,
         steps.get('per_photo', 0) * photos,
         steps.get('per_class', 0) * classes,
         min(steps.get('per_boxed', 0) * boxed_views, steps.get('max_for_boxes', 0)),
+        steps.get('per_taught', 0) * taught_views,
     )
     return math.ceil(max(counts) * cfg.fit.effort)
 
@@ -68,6 +78,7 @@ class FitStages:
     classes: FitClasses
     partly_boxed: list[int]
     start: Path | None
+    boxed: set[str]  # the photos in which a person gave boxes
 
     def _stage(
         self, name: str, title: str, photos: Sequence[EncodedPhoto], start: Path | None
@@ -95,9 +106,12 @@ class FitStages:
             name,
             photos=len(photos),
             classes=len(labels),
-            boxed_views=sum(len(photo.views) for photo in photos if photo.boxes),
+            boxed_views=sum(len(photo.views) for photo in photos if photo.name in self.boxed),
+            taught_views=sum(len(p.views) for p in photos if p.boxes and p.name not in self.boxed),
         )
         cfg.load_from = start and str(start)
+        if settings.get('mixed_precision') and has_fast_bf16(torch.device(get_device())):
+            use_mixed_precision(cfg)
         # Named by all that it depends on: a second try resumes it, and changed labels do not.
         cfg.work_dir = str(self.folder / f'{name}_{training_digest(cfg)}')
         cfg.default_hooks.progress = dict(type='ProgressHook', title=title)
@@ -109,9 +123,9 @@ class FitStages:
     def trials(self, photos: Sequence[EncodedPhoto], held: Sequence[set[str]]) -> list[Config]:
         """One for each set of photos that is ``held`` back."""
         seen = [[photo for photo in photos if photo.name not in own] for own in held]
-        if len(held) > 1:
+        if len(held) > 1 or any(p.boxes and p.name not in self.boxed for p in photos):
             return [
-                self._stage(self._with_base('fold'), f'Trial {number} of 2', own, self.start)
+                self._stage(self._with_base('fold'), f'Trial {number}', own, self.start)
                 for number, own in enumerate(seen, start=1)
             ]
         tagged = [replace(photo, boxes=[], views=photo.views[:1]) for photo in seen[0]]

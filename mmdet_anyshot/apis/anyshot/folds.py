@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from mmengine.config import Config
-from scipy.sparse.csgraph import connected_components
 from torch.nn import functional as F
 
 from mmdet_anyshot.collection.labels import PRESENT
@@ -31,7 +31,8 @@ def lookalike_groups(
         if photo.video:
             near[index, first_frames.setdefault(photo.video, index)] = 1
     groups = defaultdict(list)
-    for photo, group in zip(photos, connected_components(near, directed=False)[1], strict=True):
+    _, numbers = scipy.sparse.csgraph.connected_components(near, directed=False)
+    for photo, group in zip(photos, numbers, strict=True):
         groups[group].append(photo)
     return list(groups.values())
 

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import distributed
 
-from mmdet_anyshot.compat.cpu import _take_ranks_from_slurm
+from mmdet_anyshot.compat.cpu import take_ranks_from_slurm
 from mmdet_anyshot.errors import AnyShotError
 
 _ROUND = 8  # results that a rank hands over at once, so that slow and quick photos even out
@@ -74,7 +74,7 @@ def _is_launched() -> bool:
 @cache
 def _meeting() -> tuple[distributed.Store, int, int]:
     if 'WORLD_SIZE' not in os.environ:
-        _take_ranks_from_slurm(None)
+        take_ranks_from_slurm(None)
     if gpus := torch.cuda.device_count():
         torch.cuda.set_device(int(os.environ.get('LOCAL_RANK', 0)) % gpus)
     return next(distributed.rendezvous('env://', timeout=_TO_START))

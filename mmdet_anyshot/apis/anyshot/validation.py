@@ -1,6 +1,7 @@
 """Scoring a fit's trials on the boxed photos that they did not see."""
 
 import random
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -17,7 +18,7 @@ from mmdet_anyshot.features.tiling import merged
 
 type Trial = tuple[Detector, set[str]]  # with the photos that it did not see
 
-_PHOTOS_OF_A_CLASS = 40  # in each trial; more would narrow the interval little
+_TO_SCORE, _TO_CALIBRATE = 40, 20  # boxed photos of a class; more would change little
 
 
 def found_in(
@@ -33,18 +34,18 @@ def found_in(
     return merged([seen.view for seen in photo.views], found)
 
 
-def _sample(photos: Sequence[EncodedPhoto], held: set[str]) -> Iterator[EncodedPhoto]:
+def _sample(photos: Sequence[EncodedPhoto], held: set[str], most: int) -> Iterator[EncodedPhoto]:
     """Held boxed photos, and ones of nothing in about the share that the collection has."""
     counts, chosen = np.zeros(len(photos[0].tags)), 0
     unseen = [photo for photo in photos if photo.name in held]
     for photo in random.Random(0).sample(unseen, len(unseen)):
         labels = list(boxed_labels(photo))
-        if photo.complete is not False and (counts[labels] < _PHOTOS_OF_A_CLASS).any():
+        if photo.complete is not False and (counts[labels] < most).any():
             counts[labels] += 1
             chosen += 1
             yield photo
     empty = sum((photo.tags == ABSENT).all() for photo in photos)
-    wanted = round(chosen * empty / sum(PRESENT in photo.tags for photo in photos))
+    wanted = round(chosen * empty / max(sum(PRESENT in p.tags for p in photos), 1))
     yield from [photo for photo in unseen if (photo.tags == ABSENT).all()][:wanted]
 
 
@@ -53,19 +54,15 @@ def _corners(photo: EncodedPhoto, column: int, ignored: bool) -> np.ndarray:
     return np.array(own, np.float32).reshape(-1, 4)
 
 
-def held_out_matches(
-    trials: Sequence[Trial],
-    photos: Sequence[EncodedPhoto],
+def _matches(
+    samples: Sequence[tuple[Detector, EncodedPhoto]],
     labels: Sequence[int],
     partly_boxed: Sequence[int],
+    title: str,
 ) -> dict[int, Matches]:
-    """By column, for the classes of which each trial both learned from boxes and missed some.
-
-    A photo counts for a class only if all its objects there are known.
-    """
-    rows: dict[int, list] = {column: [] for column in range(len(labels))}
-    samples = [(detector, photo) for detector, held in trials for photo in _sample(photos, held)]
-    for detector, photo in progress(samples, 'Checking boxes'):
+    """By column. A photo counts for a class only if all its objects there are known."""
+    rows = defaultdict(list)
+    for detector, photo in progress(samples, title) if samples else ():
         found = found_in(detector, photo)
         table = np.c_[found.bboxes.numpy(), found.scores.numpy()].astype(np.float32)
         for column, label in enumerate(labels):
@@ -73,12 +70,35 @@ def held_out_matches(
             if photo.tags[column] == ABSENT or (is_full and column in boxed_labels(photo)):
                 truth = _corners(photo, column, False), _corners(photo, column, True)
                 rows[column].append((table[found.labels.numpy() == label], *truth))
-    learned = (
+    matches = {column: Matches.of(own) for column, own in rows.items()}
+    return {column: own for column, own in matches.items() if own.objects.any()}
+
+
+def held_out_matches(
+    trials: Sequence[Trial],
+    photos: Sequence[EncodedPhoto],
+    labels: Sequence[int],
+    partly_boxed: Sequence[int],
+) -> dict[int, Matches]:
+    """By column, for the classes of which each trial both learned from boxes and missed some."""
+    samples = [(detector, p) for detector, held in trials for p in _sample(photos, held, _TO_SCORE)]
+    learned = [
         {label for photo in photos if photo.name not in held for label in boxed_labels(photo)}
         for _, held in trials
-    )
+    ]
     return {
-        column: Matches.of(rows[column])
-        for column in set(rows).intersection(*learned)
-        if sum(len(truth) > 0 for _, truth, _ in rows[column]) >= 2
+        column: own
+        for column, own in _matches(samples, labels, partly_boxed, 'Checking boxes').items()
+        if all(column in boxed for boxed in learned) and np.count_nonzero(own.objects) > 1
     }
+
+
+def training_matches(
+    detector: Detector,
+    photos: Sequence[EncodedPhoto],
+    labels: Sequence[int],
+    partly_boxed: Sequence[int],
+) -> dict[int, Matches]:
+    """On boxed photos that it learned from: no measure of accuracy, but one of how it scores."""
+    chosen = _sample(photos, {photo.name for photo in photos}, _TO_CALIBRATE)
+    return _matches([(detector, p) for p in chosen], labels, partly_boxed, 'Setting thresholds')

@@ -53,7 +53,7 @@ def pass_verdicts(
     partly_boxed: Sequence[bool],
     settings: ConfigDict,
 ) -> None:
-    """All but ``findings`` and ``settings`` go by column. ``tags`` (photos, classes) are a person's."""
+    """Fill in ``findings``. All goes by column, and ``tags`` (photos, classes) are a person's."""
     names = [found.name for found in findings]
     for column, found in enumerate(findings):
         if own := matches.get(column):
@@ -67,8 +67,11 @@ def pass_verdicts(
             found.advice = _why_tags_cannot_locate(tags, column, names) + found.advice
 
 
-def best_thresholds(matches: Mapping[int, Matches], settings: ConfigDict) -> dict[int, float]:
+def best_thresholds(
+    seen: Mapping[int, Matches], unseen: Mapping[int, Matches], settings: ConfigDict
+) -> dict[int, float]:
     """By column, the score of the best F1. A class with few boxes leans on all the others."""
+    matches = {**seen, **unseen}
     curves = {column: own.f1(_THRESHOLDS) for column, own in matches.items()}
     common, thresholds = np.mean(list(curves.values()) or [0], axis=0), {}
     for column, curve in curves.items():

@@ -81,7 +81,7 @@ class CropHead(nn.Module):
 
     @in_float32
     def crops(self, photo: Tensor, grid: Tensor, boxes: Tensor) -> Crops:
-        """Around ``boxes`` in the pixels of ``photo`` (3, height, width), whose tokens are ``grid``."""
+        """Around ``boxes`` in ``photo`` (3, height, width), whose tokens are ``grid``."""
         windows = zoomed(boxes, CONTEXT)
         rois = F.pad(windows, (1, 0))
         centred = photo[None].float() - 128
@@ -93,7 +93,9 @@ class CropHead(nn.Module):
         flat, per_pixel = units.flatten(2), grid.shape[0] / photo.shape[1]
         core, whole = (box_means(flat, zoomed(boxes, zoom) * per_pixel) for zoom in (_CORE, 2))
         queries = torch.stack([core, core - whole], dim=1).unflatten(2, units.shape[2:])
-        affinity = torch.einsum('nqld,hwld->nqlhw', F.normalize(queries, dim=3), units).flatten(1, 2)
+        affinity = torch.einsum('nqld,hwld->nqlhw', F.normalize(queries, dim=3), units).flatten(
+            1, 2
+        )
         # The plane of ones shows where the photo ends.
         affinity = torch.cat([3 * affinity, torch.ones_like(affinity[:, :1])], dim=1)
         rows, columns = bin_weights(windows * per_pixel, _TOKEN_BINS, *grid.shape[:2])

@@ -92,9 +92,7 @@ class ClassMapDetector(AnyShotDetector):
         self.map_head = MODELS.build(
             dict(map_head, num_classes=count, learning=self.learning, **sizes)
         )
-        self.box_heads = TunedHeads(
-            MODELS.build(dict(box_head, num_layers=layers, **sizes)), count
-        )
+        self.box_heads = TunedHeads(MODELS.build(dict(box_head, num_layers=layers, **sizes)), count)
         classes = dict(num_classes=count, base_labels=self.split.base_labels)
         self.mask_head: Any = MODELS.build({**mask_head, **classes}) if mask_head else None
         self.second_stage: Any = second_stage and MODELS.build(
@@ -167,7 +165,7 @@ class ClassMapDetector(AnyShotDetector):
 
     def loss(self, batch_inputs: Any, batch_data_samples: Sequence[DetDataSample]) -> dict:
         if self.stage in ('crops', 'finetune_crops'):
-            photos = list(map(self._pixels, batch_inputs, batch_data_samples))
+            photos = list(map(self._pixels, batch_inputs, batch_data_samples, strict=True))
             truths = [sample.gt_instances for sample in batch_data_samples]
             grids = self.extract_feat(batch_inputs)
             return self.second_stage.loss(*self._trained_parts(), photos, grids, truths)
@@ -228,7 +226,9 @@ class ClassMapDetector(AnyShotDetector):
         logits, order = photo_logits(maps[labels]).topk(min(len(labels), self.test_cfg.max_classes))
         presence = logits.sigmoid() ** settings.PRESENCE_POWER
         likely = logits >= logits[0].clamp(max=self.test_cfg.get('min_logit', settings.MIN_LOGIT))
-        likely = (likely & (self._calibrated(presence, labels[order]) >= query.min_score)).nonzero()[:, 0]
+        likely = (
+            likely & (self._calibrated(presence, labels[order]) >= query.min_score)
+        ).nonzero()[:, 0]
         return labels[order[likely]], presence[likely]
 
     def _class_boxes(

@@ -116,7 +116,9 @@ class CropStage(nn.Module):
         masks = boxes.new_zeros(len(boxes), CROP_PIXELS, CROP_PIXELS)
         if 'masks' in truth:
             windows = zoomed(boxes, CONTEXT).cpu().numpy()
-            cut = truth.masks.crop_and_resize(windows, masks.shape[1:], torch.tensor(chosen).numpy())
+            cut = truth.masks.crop_and_resize(
+                windows, masks.shape[1:], torch.tensor(chosen).numpy()
+            )
             masks = cut.to_tensor(masks.dtype, masks.device)
         crops = head.crops(photo, grid, boxes)
         if torch.rand(()) < 0.5:
@@ -137,7 +139,8 @@ class CropStage(nn.Module):
         def look(head: CropHead, some: Tensor) -> tuple[Tensor, Tensor]:
             sides, quality, _ = head(head.crops(photo, grid, some))
             origin, size = _origin_and_size(some)
-            return origin + size * expected_sides(sides), quality.sigmoid()
+            first, last = (origin + size * expected_sides(sides)).split(2, dim=1)
+            return torch.cat([first, last.maximum(first + 1)], dim=1), quality.sigmoid()
 
         chosen = wanted & (scores >= settings.MIN_REVISED_SCORE)
         quality = torch.full_like(scores, settings.UNREVISED_QUALITY)

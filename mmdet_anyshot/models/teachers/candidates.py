@@ -13,9 +13,8 @@ from torchvision.ops import batched_nms, box_area
 from mmdet_anyshot.features.tiling import merged
 from mmdet_anyshot.features.views import View
 
-_OF_A_CLASS, _NMS_IOU = 100, 0.45  # in a view, before NMS
+_OF_A_CLASS, _NMS_IOU = 80, 0.45  # in a view, before NMS
 _MIN_SCORE, _MIN_PIXELS = 1e-3, 4
-_TYPICAL = 0.75  # the quantile of photos' best scores that stands for a clear object
 
 
 def _in_view(teacher: Any, image: Image.Image, view: View, queries: Tensor) -> InstanceData:
@@ -38,9 +37,3 @@ def candidates(
 def decoding_pixels(teacher: Any, views: Sequence[View]) -> int:
     """How finely a photo must be decoded for the teacher to see these views of it."""
     return teacher.side**2 * math.prod(views[0].size) // math.prod(views[-1].size)
-
-
-def typical_score(found: Sequence[InstanceData], label: int) -> float:
-    """A teacher's scores mean little across names, so each class is measured against this."""
-    bests = [max(own.scores[own.labels == label].tolist(), default=_MIN_SCORE) for own in found]
-    return float(torch.tensor(bests or [1.0]).quantile(_TYPICAL))

@@ -1,0 +1,54 @@
+"""How long a fit will take on this machine."""
+
+import time
+from collections.abc import Container
+from contextlib import suppress
+
+import torch
+from mmengine.config import Config
+from mmengine.device import get_device
+
+from mmdet_anyshot.apis.anyshot.fit_stages import stage_steps
+from mmdet_anyshot.collection.collection import Collection
+from mmdet_anyshot.collection.labels import UNKNOWN
+from mmdet_anyshot.collection.photos import UnreadablePhoto, photo_size
+from mmdet_anyshot.engine.saved_model import Description
+
+# In units of `_product_seconds`, for views of 768 tokens.
+_ENCODING, _STEP, _CHECKING = 20, 20, 10
+_MIN_STEP_SECONDS = 0.05  # Python's own share, which no GPU shortens
+
+
+def _product_seconds() -> float:
+    """The time of one matrix product, the size of those in a transformer block."""
+    tokens, weights = (torch.ones(size, device=get_device()) for size in ((768, 384), (384, 1536)))
+    times = []
+    for _ in range(5):
+        start = time.perf_counter()
+        float((tokens @ weights)[0, 0])
+        times.append(time.perf_counter() - start)
+    return sorted(times)[2]
+
+
+def expected_time(collection: Collection, taught: Container[str], cfg: Config) -> str:
+    description, views = Description.of(cfg), {}
+    for photo in collection.photos:
+        with suppress(UnreadablePhoto):
+            if photo.name in taught or (photo.tags != UNKNOWN).any():
+                own = description.views(photo_size(photo.path)) if cfg.tiling else [None]
+                views[photo.name] = len(own)
+    boxed = sum(views.get(photo.name, 0) for photo in collection.photos if photo.boxes)
+    guessed = sum(count for name, count in views.items() if name in taught)
+    stages = ['trial', 'from_tags'] if not boxed + guessed else ['fold', 'from_boxes']
+    sizes = dict(photos=len(views), classes=len(collection.classes), taught_views=guessed)
+    steps = sum(
+        stage_steps(cfg, name, boxed_views=boxed, **sizes)
+        for name in stages + ['crops'] * bool(boxed)
+    )
+    unit, scale = _product_seconds(), description.tokens / 768
+    learning = steps * max(_STEP * unit * scale**0.5, _MIN_STEP_SECONDS)
+    learning += _CHECKING * unit * scale * min(sum(views.values()), 300)
+    reading = _ENCODING * unit * scale**1.5 * sum(views.values())
+    cold, warm = (max(1, round(seconds / 60)) for seconds in (learning + reading, learning))
+    seen_before = f', or {warm} if these photos were fitted before' * (warm < cold)
+    return f'Expected time: about {cold} min{seen_before}.'
