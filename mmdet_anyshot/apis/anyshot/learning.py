@@ -101,7 +101,8 @@ def learn(
     fitted, trials = _trained(stages, photos, held_back(given, encoder, cfg))
     fitted.description.reported = classes.reported
 
-    matches = held_out_matches(trials, given, classes.labels, partly_boxed)
+    # Our guess that some objects lack a box may be wrong. If it is right, the estimate is too low.
+    matches = held_out_matches(trials, given, classes.labels, partly_boxed * (boxed == 'some'))
     seen = training_matches(fitted, photos.taught, classes.labels, partly_boxed)
     _calibrate(fitted, classes.labels, best_thresholds(seen, matches, cfg.fit.verdict))
     tags = np.stack([photo.tags for photo in given])

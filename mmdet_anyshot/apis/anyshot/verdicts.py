@@ -34,14 +34,14 @@ def _why_tags_cannot_locate(tags: np.ndarray, column: int, names: Sequence[str])
 def _advice(found: ClassFindings, boxed_photos: int, is_partly_boxed: bool) -> str:
     if found.verdict == 'good':
         return 'Try it on new photos.'
+    if is_partly_boxed and boxed_photos:
+        return f'Only some seem boxed: box every one in {_ADVISED_PHOTOS} more photos.'
     if found.verdict == 'weak':
         if boxed_photos >= _PLENTY_OF_PHOTOS:
             return 'Look for missing or loose boxes, or try --effort best.'
         return f'Box every one in {max(boxed_photos, _ADVISED_PHOTOS)} more photos.'
     if not boxed_photos:
         return f'Its boxes are unchecked: box every one in {_ADVISED_PHOTOS} photos.'
-    if is_partly_boxed:
-        return f'Only some seem boxed: box every one in {_ADVISED_PHOTOS} photos.'
     return f'Too few photos to check on: box every one in {_ADVISED_PHOTOS} unlike photos.'
 
 
