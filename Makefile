@@ -3,7 +3,7 @@ PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install demo test lint base check-slurm check-installs check-crashes check-scale
+.PHONY: install demo test lint base check-slurm check-installs check-crashes check-scale check-long_runs
 
 install: $(READY)
 
@@ -30,7 +30,7 @@ test: lint
 base: $(READY)
 	$(BIN)/python tools/build_base.py
 
-check-slurm check-installs check-scale: check-%: $(READY)
+check-slurm check-installs check-scale check-long_runs: check-%: $(READY)
 	$(BIN)/python -m pytest -o faulthandler_timeout=0 -m system tests/system/test_$*.py
 
 check-crashes: $(READY)

@@ -22,7 +22,10 @@ def _in_float32(monkeypatch):
 @pytest.mark.parametrize('name', DETECTIONS)
 def test_it_gives_the_same_detections(name):
     is_base = name == 'base'
-    detector = anyshot.Detector(name if is_base else STORED / name, 0.1, masks=name != 'zsyolo')
+    masks = name not in ('zsyolo', 'base')
+    detector = anyshot.Detector(name if is_base else STORED / name, 0.1, masks)
+    if is_base:  # it is ours, and has gained a second stage
+        detector.model.second_stage = None
     for photo, expected in DETECTIONS[name].items():
         path = get_sample_data(photo, False) if is_base else STORED / 'scenes/test' / photo
         found = detector(path).detections
@@ -30,7 +33,7 @@ def test_it_gives_the_same_detections(name):
         for item, stored in zip(found, expected, strict=True):
             np.testing.assert_allclose(item.box, stored['box'], atol=0.05)
             assert item.score == pytest.approx(stored['score'], abs=1e-3)
-            for ours, theirs in zip(item.outlines, stored['outlines'], strict=True):
+            for ours, theirs in zip(item.outlines, stored['outlines'] * masks, strict=True):
                 spans = (np.ptp(np.reshape(xy, (-1, 2)), axis=0) for xy in (ours, theirs))
                 np.testing.assert_allclose(*spans, atol=1)
 

@@ -32,4 +32,6 @@ def fetch(configs: Sequence[str | Path] = ()) -> list[str]:
             table.vectors()
             fetched += [name for name in [getattr(table.source, 'model_name', None)] if name]
         fetched += _sources(cfg.model)
+    if not configs:
+        fetched.append(MODELS.build(load_config(CONFIGS / '_base_' / 'fit.py').teacher).model_name)
     return list(dict.fromkeys(fetched))

@@ -33,7 +33,7 @@ def main(folder: Path = Path('work_dirs/demo')) -> None:
     # Grace Hopper, by James S. Davis for the US Navy: in the public domain.
     portrait = get_sample_data('grace_hopper.jpg', asfileobj=False)
     drawing = dict(draw=folder / 'pictures', masks=True, overwrite=True)
-    run('fit', dict(images=scenes / 'train', tags=tags, out=model, overwrite=True))
+    run('fit', dict(images=scenes / 'train', tags=tags, teacher='none', out=model, overwrite=True))
     run('evaluate', dict(model=model, images=scenes / 'test', boxes=scenes / 'test.json'))
     run('detect', dict(model=model, images=scenes / 'test', out=folder / 'found.json', **drawing))
     run('detect', dict(model='base', images=portrait, **drawing))

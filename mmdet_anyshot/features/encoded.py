@@ -58,7 +58,8 @@ class EncodedView:
         return cls(path, min_pixels, view, tokens, seen.size, content, str(picture))
 
     def pixels(self) -> Tensor:
-        return pil_to_tensor(read_photo(self.picture)[0])
+        with Image.open(self.picture) as image:
+            return pil_to_tensor(image)
 
     def load(self, encoder: Encoder) -> Tensor:
         if (tokens := encoder.stored(self.fingerprint)) is not None:

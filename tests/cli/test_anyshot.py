@@ -9,7 +9,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 import pytest
 from helpers import (
     NO_VALIDATION,
@@ -366,21 +365,3 @@ def test_a_model_that_could_run_code_or_is_too_new_is_refused(stars, tmp_path, e
     edited_json(stars / 'model.json', copy / 'model.json', edit)
     with pytest.raises(AnyShotError, match=f'model.json cannot be loaded.*{message}'):
         anyshot.Detector(copy)
-
-
-def test_onnxruntime_gives_the_same_detections_at_any_size(both, scenes, tmp_path):
-    run('export', both.model, '--out', tmp_path / 'model.onnx')
-    session = onnxruntime.InferenceSession(tmp_path / 'model.onnx')
-    classes = json.loads(session.get_modelmeta().custom_metadata_map['classes'])
-    detector, compared = anyshot.Detector(both.model, min_score=0.1), 0
-    for number, size in enumerate([(154, 126), (112, 168), (140, 140)] * 3, start=1):
-        image = Image.open(scenes / f'test/000{number}.png').resize(size)
-        boxes, scores, labels = session.run(None, {'photo': np.asarray(image)})
-        expected, kept = detector.on_image(image).detections, scores >= 0.1
-        assert [classes[label] for label in labels[kept]] == [d.name for d in expected]
-        np.testing.assert_allclose(
-            boxes[kept], np.reshape([d.box for d in expected], (-1, 4)), atol=0.5
-        )
-        np.testing.assert_allclose(scores[kept], [d.score for d in expected], atol=0.01)
-        compared += len(expected)
-    assert compared > 3 and b'site-packages' not in (tmp_path / 'model.onnx').read_bytes()

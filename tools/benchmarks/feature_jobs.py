@@ -82,19 +82,19 @@ def _masks(detections: list[Detection]) -> Callable:
     """From boxes to outlines, in one photo."""
     detector, (width, height) = Detector('base', masks=True), _SIZE
     model, grid = detector.model, (height // 14, width // 14)
-    classes, meta = len(detector.known), dict(ori_shape=(height, width), scale_factor=(1, 1))
+    meta, photo = (
+        dict(ori_shape=(height, width), scale_factor=(1, 1)),
+        torch.zeros(3, height, width),
+    )
 
     @torch.no_grad()
     def outline() -> None:
         found = InstanceData(
             bboxes=torch.tensor([item.box for item in detections]),
-            scores=torch.ones(len(detections)),
             labels=torch.zeros(len(detections), dtype=torch.long),
-            borrowed=torch.ones(len(detections), classes) / classes,
         )
-        tokens, maps = torch.randn(*grid, model.backbone.channels), torch.randn(classes, *grid)
-        found = model.cpu().mask_head.predict(tokens, maps, found, meta, True)
-        for mask in found.masks:
+        tokens = torch.randn(*grid, len(model.backbone.encoder.layers), model.backbone.channels)
+        for mask in model.cpu().second_stage.masks(photo, tokens, found, meta, True):
             mask_outlines(mask, View.whole(_SIZE))
 
     outline()

@@ -1,5 +1,5 @@
 """Pretrained detectors that find things by name, and so can label photos for ours."""
 
-from mmdet_anyshot.models.teachers import owl
+from mmdet_anyshot.models.teachers import owl, transform
 
-__all__ = ['owl']
+__all__ = ['owl', 'transform']

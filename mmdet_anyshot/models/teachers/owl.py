@@ -62,6 +62,7 @@ class OwlTeacher:
             network = transformers.AutoModelForZeroShotObjectDetection.from_pretrained(
                 name, use_safetensors=True, **source
             )
+        self.model_name = model_name
         self.network: Any = network.to(device).eval().requires_grad_(False)
         self.side = config.vision_config.image_size
         self._towers = getattr(network, config.model_type)
