@@ -44,9 +44,10 @@ fit = dict(
     min_kept=4,
     # Photos whose tokens are this alike are near-duplicates, and are held back together.
     duplicate_cosine=0.9,
-    # From the trials to the saved model, the odds of AP50 and of scores grow by these factors. A
-    # class's threshold leans on the others' as if they were `prior_boxes` of its own.
-    verdict=dict(final_odds=1.3, final_score_odds=1.0, prior_boxes=50, f1_tolerance=0.02),
+    # From the trials to the saved model, the odds of AP50 grow by `final_odds`. The other classes
+    # count for a class's estimate as `prior_photos` of its own, and for its threshold as
+    # `prior_boxes`.
+    verdict=dict(final_odds=1.3, prior_photos=4, prior_boxes=50, f1_tolerance=0.02),
     teaching=dict(
         # It looks at so many views, for the classes that are boxed in fewer than `enough_photos`.
         views=160,
@@ -57,8 +58,8 @@ fit = dict(
         min_auc=0.7,
         min_score=0.02,
         # Of a typical score: the guesses that become boxes, and those that count neither way.
-        sure=0.14,
-        unsure=0.025,
+        sure=0.18,
+        unsure=0.04,
     ),
     # What `--effort` multiplies the steps, and the views that the teacher sees, by.
     efforts=dict(fast=0.4, normal=1, best=3),

@@ -3,7 +3,12 @@
 _base_ = ['maps_dinov2_voc07_full.py']
 
 load_from = 'work_dirs/maps_dinov2_voc07_full/iter_5000.pth'
-model = dict(stage='crops', second_stage=dict(type='CropStage', head=dict(type='CropHead')))
+model = dict(
+    stage='crops',
+    second_stage=dict(type='CropStage', head=dict(type='CropHead')),
+    # It multiplies a score by the IoU that it expects, which is typically 0.8.
+    test_cfg=dict(usual_threshold=0.4),
+)
 
 with_masks = [
     dict(step, with_mask=True, poly2mask=False) if step['type'] == 'LoadAnnotations' else step

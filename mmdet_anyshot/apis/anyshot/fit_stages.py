@@ -80,6 +80,9 @@ class FitStages:
     start: Path | None
     boxed: set[str]  # the photos in which a person gave boxes
 
+    def _taught(self, photos: Sequence[EncodedPhoto]) -> list[EncodedPhoto]:
+        return [photo for photo in photos if photo.boxes and photo.name not in self.boxed]
+
     def _stage(
         self, name: str, title: str, photos: Sequence[EncodedPhoto], start: Path | None
     ) -> Config:
@@ -100,6 +103,8 @@ class FitStages:
         )
         if not self.start:  # the tokens' statistics are then those of these very photos
             cfg.model.train_cfg.contrast = 0
+        if taught := self._taught(photos):
+            cfg.model.train_cfg.ignored_are_objects = False
         cfg.merge_from_dict(dict(settings.get('options', {})))
         cfg.train_cfg.max_iters = stage_steps(
             cfg,
@@ -107,7 +112,7 @@ class FitStages:
             photos=len(photos),
             classes=len(labels),
             boxed_views=sum(len(photo.views) for photo in photos if photo.name in self.boxed),
-            taught_views=sum(len(p.views) for p in photos if p.boxes and p.name not in self.boxed),
+            taught_views=sum(len(photo.views) for photo in taught),
         )
         cfg.load_from = start and str(start)
         if settings.get('mixed_precision') and has_fast_bf16(torch.device(get_device())):
@@ -123,7 +128,7 @@ class FitStages:
     def trials(self, photos: Sequence[EncodedPhoto], held: Sequence[set[str]]) -> list[Config]:
         """One for each set of photos that is ``held`` back."""
         seen = [[photo for photo in photos if photo.name not in own] for own in held]
-        if len(held) > 1 or any(p.boxes and p.name not in self.boxed for p in photos):
+        if len(held) > 1 or self._taught(photos):
             return [
                 self._stage(self._with_base('fold'), f'Trial {number}', own, self.start)
                 for number, own in enumerate(seen, start=1)

@@ -21,6 +21,7 @@ from mmdet_anyshot.collection.collection import Collection
 from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto
 from mmdet_anyshot.engine.saved_model import write_weights
 from mmdet_anyshot.features.encoder import Encoder
+from mmdet_anyshot.models.class_map.calibration import calibrated
 from mmdet_anyshot.visualization.fit_report import ClassFindings
 
 _LOW_SCORE = 0.02  # below it, detections add next to nothing to AP
@@ -39,13 +40,10 @@ class Photos:
         return {box.label for given, taught in pairs for box in taught.boxes[len(given.boxes) :]}
 
 
-def _uncalibrated(cfg: Config, classes: FitClasses) -> None:
-    """The classes that learn lose their thresholds, and all others keep theirs."""
-    known = cfg.model.test_cfg.get('thresholds', [])
-    cfg.model.test_cfg.thresholds = [
-        known[label] if label < len(known) and label not in classes.labels else MIN_SCORE
-        for label in range(len(classes.split.classes))
-    ]
+def _without_thresholds(cfg: Config, labels: Sequence[int]) -> None:
+    """The classes that learn lose theirs, and all others keep them."""
+    known = cfg.model.test_cfg.get('thresholds', {})
+    cfg.model.test_cfg.thresholds = {k: v for k, v in known.items() if int(k) not in labels}
 
 
 def _trained(
@@ -60,10 +58,12 @@ def _trained(
 
 
 def _calibrate(detector: Detector, labels: Sequence[int], thresholds: dict[int, float]) -> None:
-    own = detector.model.test_cfg.thresholds
+    """``thresholds`` go by column, and are scores as the detector reports them until now."""
+    settings, before = detector.model.test_cfg, detector.model.thresholds
     for column, threshold in thresholds.items():
-        own[labels[column]] = threshold
-    detector.description.model['test_cfg']['thresholds'] = list(own)
+        raw = calibrated(threshold, 1 - before[labels[column]])
+        settings.thresholds[str(labels[column])] = round(raw, 3)
+    detector.description.model['test_cfg']['thresholds'] = dict(settings.thresholds)
     detector.min_score = MIN_SCORE
 
 
@@ -94,7 +94,7 @@ def learn(
     partly_boxed = [label for label, is_so in zip(classes.labels, is_partial, strict=True) if is_so]
     if start := scratch / 'start.safetensors' if base else None:
         write_weights(start, base.model.state_with_more_classes(classes.split))  # type: ignore[union-attr]
-    _uncalibrated(cfg, classes)
+    _without_thresholds(cfg, classes.labels)
     stages = FitStages(
         cfg, scratch, classes, partly_boxed, start, {p.name for p in given if p.boxes}
     )
@@ -103,7 +103,8 @@ def learn(
 
     # Our guess that some objects lack a box may be wrong. If it is right, the estimate is too low.
     matches = held_out_matches(trials, given, classes.labels, partly_boxed * (boxed == 'some'))
-    seen = training_matches(fitted, photos.taught, classes.labels, partly_boxed)
+    unchecked = [column for column in range(len(names)) if column not in matches]
+    seen = training_matches(fitted, photos.taught, classes.labels, partly_boxed, unchecked)
     _calibrate(fitted, classes.labels, best_thresholds(seen, matches, cfg.fit.verdict))
     tags = np.stack([photo.tags for photo in given])
     findings = class_findings(fitted, classes.labels, photos.taught, trials, tags)

@@ -98,7 +98,10 @@ def training_matches(
     photos: Sequence[EncodedPhoto],
     labels: Sequence[int],
     partly_boxed: Sequence[int],
+    columns: Sequence[int],
 ) -> dict[int, Matches]:
     """On boxed photos that it learned from: no measure of accuracy, but one of how it scores."""
+    if not any(boxed_labels(photo).intersection(columns) for photo in photos):
+        return {}
     chosen = _sample(photos, {photo.name for photo in photos}, _TO_CALIBRATE)
     return _matches([(detector, p) for p in chosen], labels, partly_boxed, 'Setting thresholds')

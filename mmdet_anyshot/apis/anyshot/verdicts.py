@@ -15,8 +15,20 @@ _ALMOST_ALL = 0.9
 _THRESHOLDS = np.linspace(0.05, 0.85, 33)
 
 
-def _with_odds(share: np.ndarray, factor: float) -> np.ndarray:
-    return share * factor / (share * factor + 1 - share)
+def _estimates(matches: Mapping[int, Matches], settings: ConfigDict) -> dict[int, list[float]]:
+    """By column, the saved model's AP50 and the ends of its interval, in percent."""
+    measured = {column: own.ap50() for column, own in matches.items()}
+    common, estimates = np.mean(list(measured.values()) or [0]), {}
+    for column, own in matches.items():
+        # A figure from a few photos is mostly luck, so it leans on those of the other classes.
+        weights = np.count_nonzero(own.objects), settings.prior_photos
+        blended = np.average([measured[column], common], weights=weights)
+        low, high = own.interval()
+        shares = np.array([blended, min(low, blended), max(high, blended)])
+        # A trial had half of the boxes; the saved model has them all.
+        raised = shares * settings.final_odds
+        estimates[column] = (100 * raised / (raised + 1 - shares)).tolist()
+    return estimates
 
 
 def _why_tags_cannot_locate(tags: np.ndarray, column: int, names: Sequence[str]) -> str:
@@ -54,13 +66,11 @@ def pass_verdicts(
     settings: ConfigDict,
 ) -> None:
     """Fill in ``findings``. All goes by column, and ``tags`` (photos, classes) are a person's."""
-    names = [found.name for found in findings]
+    names, estimates = [found.name for found in findings], _estimates(matches, settings)
     for column, found in enumerate(findings):
-        if own := matches.get(column):
-            # A trial had half of the boxes; the saved model has them all.
-            figures = _with_odds(np.array([own.ap50(), *own.interval()]), settings.final_odds)
-            ap50, low, high = (100 * figures).tolist()
-            found.ap50, found.interval = ap50, (min(low, ap50), max(high, ap50))
+        if column in estimates:
+            ap50, low, high = estimates[column]
+            found.ap50, found.interval = ap50, (low, high)
             found.verdict = 'good' if round(ap50) >= GOOD_AP50 else 'weak'
         found.advice = _advice(found, boxed_photos[column], partly_boxed[column])
         if not boxed_photos[column] and not found.taught and PRESENT in tags[:, column]:
@@ -70,7 +80,10 @@ def pass_verdicts(
 def best_thresholds(
     seen: Mapping[int, Matches], unseen: Mapping[int, Matches], settings: ConfigDict
 ) -> dict[int, float]:
-    """By column, the score of the best F1. A class with few boxes leans on all the others."""
+    """By column, the score of the best F1: on ``unseen`` photos, or else on ``seen`` ones.
+
+    A class with few boxes leans on all the others.
+    """
     matches = {**seen, **unseen}
     curves = {column: own.f1(_THRESHOLDS) for column, own in matches.items()}
     common, thresholds = np.mean(list(curves.values()) or [0], axis=0), {}
@@ -80,6 +93,5 @@ def best_thresholds(
         )
         # The middle of the peak, as its very top is mostly noise.
         weights = np.exp((blended - blended.max()) / settings.f1_tolerance)
-        middle = np.average(_THRESHOLDS, weights=weights)
-        thresholds[column] = round(float(_with_odds(middle, settings.final_score_odds)), 3)
+        thresholds[column] = float(np.average(_THRESHOLDS, weights=weights))
     return thresholds

@@ -104,4 +104,4 @@ class Criterion:
         if shown:
             yield from self._box_losses(tokens, maps, shown, mined, trains_head)
         for one in targets:
-            yield 'loss_map', one.map_loss(maps[one.label])
+            yield 'loss_map', one.map_loss(maps[one.label], cfg.ignored_are_objects)

@@ -122,6 +122,13 @@ class ClassMapDetector(AnyShotDetector):
     def with_mask(self) -> bool:
         return bool(self.mask_head or self.second_stage)
 
+    @property
+    def thresholds(self) -> list[float]:
+        """For each label, the raw score that is reported as a half."""
+        usual = self.test_cfg.get('usual_threshold', 0.5)
+        own = self.test_cfg.get('thresholds', {})
+        return [own.get(str(label), usual) for label in range(len(self.vocabulary))]
+
     def prepare_training(self, photos: Iterable[Tensor]) -> None:
         """What ``PrepareTrainingHook`` calls once any checkpoint is loaded."""
         if not self.statistics.measured:
@@ -214,9 +221,7 @@ class ClassMapDetector(AnyShotDetector):
         return photo_logits(self._tokens_and_maps(grid)[1]).sigmoid()
 
     def _calibrated(self, scores: Tensor, labels: Tensor) -> Tensor:
-        if not (thresholds := self.test_cfg.get('thresholds')):
-            return scores
-        return calibrated(scores, scores.new_tensor(thresholds)[labels])
+        return calibrated(scores, scores.new_tensor(self.thresholds)[labels])
 
     def _likely_classes(self, maps: Tensor, query: Query) -> tuple[Tensor, Tensor]:
         """The labels worth a look, and their presence, which none of their boxes can outscore."""

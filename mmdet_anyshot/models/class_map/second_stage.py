@@ -149,11 +149,12 @@ class CropStage(nn.Module):
             (chosen,) = (chosen | (scores == scores.amax(dim=0))).nonzero().unbind(dim=1)
             torch._check(chosen.shape[0] > 0)
         elif not len(chosen := chosen.nonzero()[:, 0]):
-            return boxes, scores * quality**settings.QUALITY_POWER
+            return boxes, scores * quality
         rough, numbers = boxes[chosen], self.heads.head_of[labels[chosen]]
         found, quality[chosen] = self.heads.each(look, rough, numbers, _CROPS_AT_ONCE)
-        found = clip_boxes_to_image(rough.lerp(found, settings.REVISED_SHARE), photo.shape[1:])
-        boxes, scores = boxes.index_put((chosen,), found), scores * quality**settings.QUALITY_POWER
+        share = torch.where(numbers[:, None] > 0, 1.0, settings.UNTUNED_SHARE)
+        found = clip_boxes_to_image(rough + share * (found - rough), photo.shape[1:])
+        boxes, scores = boxes.index_put((chosen,), found), scores * quality
         # Two rough boxes of one object may have become the same.
         return boxes, scores * class_nms(boxes, scores, labels, settings.REVISED_NMS_IOU)
 

@@ -27,8 +27,8 @@ AGREEMENT_IOU, AGREEMENT_POWER, NESTING_POWER = 0.6, 0.6, 2
 # The second stage
 CROPS_PER_BOX, CROPS_PER_PHOTO, CONTENT_DROPOUT = 3, 8, 0.3
 JITTER, JITTER_PIXELS = (0.02, 0.14), 14  # the range of a side's standard error, in box sizes
-MIN_REVISED_SCORE, UNREVISED_QUALITY, QUALITY_POWER = 0.05, 0.5, 0.5
-REVISED_SHARE, REVISED_NMS_IOU = 1.0, 0.6  # how far a box moves to where the crop puts it
+MIN_REVISED_SCORE, UNREVISED_QUALITY, REVISED_NMS_IOU = 0.05, 0.5, 0.6
+UNTUNED_SHARE = 0.75  # of the way to the crop's box; the head may not know where a class ends
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,8 @@ class TrainSettings:
             few photos, the wall behind every sofa would explain the tags as well as the sofa.
         spare_lookalikes: In a partly boxed photo, tokens this similar to a box's are no background.
             Ten boxed cells would otherwise be learned apart from the thousands like them.
+        ignored_are_objects: Whether the map should be high in ignored boxes, as in crowds. A
+            teacher's unsure guesses count neither way.
         shrunk_share: How often the box head sees drawn boxes in a random ``TokenResize``.
         window_tokens: The box head trains on windows of this size, as its cost is their square.
         classes_per_photo: How many of a photo's classes the box head runs on in a step.
@@ -60,6 +62,7 @@ class TrainSettings:
     contrast: float = 0.0
     centre_prior: float = 0.0
     spare_lookalikes: float | None = None
+    ignored_are_objects: bool = True
     shrunk_share: float = 0.0
     window_tokens: int = 900
     classes_per_photo: int = 2

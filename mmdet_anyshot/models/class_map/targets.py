@@ -74,12 +74,16 @@ class ClassTargets:
             spared=spared,
         )
 
-    def map_loss(self, logits: Tensor) -> Tensor:
+    def map_loss(self, logits: Tensor, ignored_are_objects: bool = True) -> Tensor:
         closeness = centrality(self.centres, torch.cat([self.boxes, self.ignored]))
+        spared = self.spared
+        if not ignored_are_objects:
+            closeness, unsure = closeness.split([len(self.boxes), len(self.ignored)], dim=1)
+            spared = unsure.any(dim=1) if spared is None else spared | unsure.any(dim=1)
         if not closeness.numel():
             return logits.new_zeros(())
-        if self.spared is not None:
-            counted = closeness.any(dim=1) | ~self.spared
+        if spared is not None:
+            counted = closeness.any(dim=1) | ~spared
             logits, closeness = logits[counted], closeness[counted]
         # Mined boxes are never exhaustive: the map would shrink onto them, from a ship to its hull.
         loss = box_map_loss(logits, closeness, exhaustive=self.exhaustive)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from mmdet.structures.bbox import bbox_overlaps
 from mmengine.structures import InstanceData
 from PIL import Image
 from torch import Tensor
@@ -15,6 +16,21 @@ from mmdet_anyshot.features.views import View
 
 _OF_A_CLASS, _NMS_IOU = 80, 0.45  # in a view, before NMS
 _MIN_SCORE, _MIN_PIXELS = 1e-3, 4
+_INSIDE, _SPANNING, _FAIR = 0.8, 0.9, 0.1  # shares of an area, a side and a score
+
+
+def inside(boxes: Tensor) -> Tensor:
+    """(N, N): whether the row's box lies in the column's, which is another."""
+    return (bbox_overlaps(boxes, boxes, 'iof') > _INSIDE) & ~torch.eye(len(boxes), dtype=torch.bool)
+
+
+def _is_scene(found: InstanceData, view: View) -> Tensor:
+    """Asked for a pothole, it also boxes the road: from edge to edge, around a fair guess."""
+    sides = (found.bboxes[:, 2:] - found.bboxes[:, :2]) / torch.tensor(view.size)
+    spans = (sides > _SPANNING).any(dim=1)
+    is_fair = (found.scores * ~spans)[:, None] > _FAIR * found.scores
+    alike = found.labels[:, None] == found.labels
+    return spans & (inside(found.bboxes) & is_fair & alike).any(dim=0)
 
 
 def _in_view(teacher: Any, image: Image.Image, view: View, queries: Tensor) -> InstanceData:
@@ -24,7 +40,8 @@ def _in_view(teacher: Any, image: Image.Image, view: View, queries: Tensor) -> I
     labels = torch.arange(len(queries)).repeat(len(scores))
     found = InstanceData(bboxes=boxes, scores=scores.flatten(), labels=labels)
     found = found[(found.scores > _MIN_SCORE) & (box_area(boxes) > _MIN_PIXELS**2)]
-    return found[batched_nms(found.bboxes, found.scores, found.labels, _NMS_IOU)]
+    found = found[batched_nms(found.bboxes, found.scores, found.labels, _NMS_IOU)]
+    return found[~_is_scene(found, view)]
 
 
 def candidates(

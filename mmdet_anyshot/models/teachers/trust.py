@@ -12,11 +12,12 @@ from torch import Tensor
 from torchvision.ops import box_iou
 
 from mmdet_anyshot.collection.labels import ABSENT, PRESENT
+from mmdet_anyshot.models.teachers.candidates import inside
 
 _TYPICAL_OF_TAGGED, _TYPICAL_OF_ANY = 0.75, 0.95  # quantiles of the photos' best scores
 _SAME_OBJECT_IOU = 0.5
 _MIN_CONTRAST = 3  # photos with a class, and without, for tags to test the teacher
-_SHAPE_WEIGHT = 4
+_SHAPE_WEIGHT, _NESTED = 4, 0.15
 _TINY = 1e-9
 
 
@@ -100,7 +101,19 @@ class Guesses:
             looks.repeat(2, 1).numpy(), np.repeat([0, 1], len(looks)), weights.numpy()
         )
         alike = torch.from_numpy(classifier.predict_proba(looks.numpy())[:, 1]).float()
-        return replace(self, scores=alike * prior)
+        return replace(self, scores=alike * prior)._without_nesting()
+
+    def _without_nesting(self) -> Guesses:
+        """A guess in or around a better one is likely a part or a group, and loses most score."""
+        scores = self.scores.clone()
+        for photo in self.photos.unique():
+            own = (self.photos == photo).nonzero()[:, 0]
+            own = own[scores[own].argsort(descending=True)]
+            within, demoted = inside(self.boxes[own]).numpy(), np.zeros(len(own), bool)
+            for rank, nested in enumerate(np.triu(within | within.T)):
+                demoted |= nested & ~demoted[rank]
+            scores[own[demoted]] *= _NESTED
+        return replace(self, scores=scores)
 
 
 def _standardised(values: Tensor, dim: int | None) -> Tensor:
