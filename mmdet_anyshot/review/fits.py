@@ -57,6 +57,10 @@ class Fits:
         if self.model.is_dir():
             with suppress(FileNotFoundError, ValueError):
                 self.result = json.loads(self._file.read_bytes())
+        if self.result:  # the id of a removed class may now be given to a new one
+            findings = self.result['findings']
+            self.result['findings'] = [f for f in findings if f['category'] in workspace.categories]
+            write_json(self._file, self.result)
 
     def _arguments(self) -> dict[str, Any]:
         workspace, arguments = self.workspace, self._options | dict(out=self.model, overwrite=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import waitress
 from flask import Flask, Response, abort, redirect, request
+from flask.typing import ResponseReturnValue
 from waitress.wasyncore import close_all
 from werkzeug.exceptions import HTTPException
 
@@ -40,7 +41,7 @@ def _app(session: Session, token: str, tickets: set[str]) -> Flask:
     app.register_blueprint(routes, url_prefix=f'/{token}')
 
     @app.before_request
-    def admit() -> object:
+    def admit() -> ResponseReturnValue | None:
         if request.origin not in (None, f'http://{request.host}'):
             abort(403, 'Only the review page itself may ask this.')
         if (given := request.path.split('/')[1]) in tickets:

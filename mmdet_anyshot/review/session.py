@@ -77,6 +77,8 @@ class Session(ExitStack):
                     f'Another anyshot review has {self.folder} open. Use its link, or end it.'
                 ) from error
             self.workspace = Workspace(self.folder / LABELS, self.footage.photos)
+            options = dict(images=self.images, base=base, device=device)
+            self.fits = Fits(self.workspace, options, self._use_fitted)
             # What a fit would leave out is just what is still to do here.
             told = ('Left out, as no label', 'Left out, as they have guesses', 'Unedited')
             self.notes = [note for note in collection.notes if not note.startswith(told)]
@@ -84,8 +86,6 @@ class Session(ExitStack):
                 *collection.problems.values(),
                 *take_in(self.workspace, collection, known),
             ]
-            options = dict(images=self.images, base=base, device=device)
-            self.fits = Fits(self.workspace, options, self._use_fitted)
             if self.fits.result and not model:
                 self._use_fitted()
             self.upcoming = Upcoming(self.workspace)

@@ -130,6 +130,17 @@ def test_folders_are_tags_until_the_page_corrects_them(serve, photos):
     )
 
 
+def test_a_new_class_does_not_inherit_the_verdict_of_a_removed_one(serve, photos):
+    session = serve(photos).session
+    ids = [session.workspace.name_category(None, name) for name in ('star', 'kite')]
+    session.fits.model.mkdir()
+    findings = [dict(name=n, category=i) for n, i in zip(('star', 'kite'), ids, strict=True)]
+    (session.folder / 'verdict.json').write_text(json.dumps(dict(findings=findings)))
+    session.workspace.remove_category(ids[1])
+    assert serve(photos).session.workspace.name_category(None, 'egg') == ids[1]
+    assert serve(photos).session.fits.result['findings'] == findings[:1]
+
+
 def test_parts_of_a_data_set_open_without_classes(serve, photos):
     photos.rename(photos.with_name('train'))
     (photos.with_name('set') / 'images').mkdir(parents=True)

@@ -39,13 +39,10 @@ function introduction(classes, hasLabels, result) {
 export function renderDetector({ classes, fit: { progress, error, result }, notes, frames }) {
   const hasLabels = classes.some(({ boxes, tagged }) => boxes || tagged);
   say('fit-note', introduction(classes, hasLabels, result));
-  const names = new Map(classes.map(({ id, name }) => [id, name]));
-  const findings = (result?.findings ?? []).filter(({ category }) => names.has(category));
-  fill(
-    $('verdicts'),
-    findings.map((found) => ({ ...found, name: names.get(found.category) })),
-    verdict,
-  );
+  const findings = new Map(result?.findings.map((found) => [found.category, found]));
+  const judged = classes.filter(({ id }) => findings.has(id));
+  const rows = judged.map(({ id, name }) => ({ ...findings.get(id), name }));
+  fill($('verdicts'), rows, verdict);
   say('fit-error', error);
   $('fit').textContent = hasLabels ? (result ? 'Fit again' : 'Fit') : 'Fit from names';
   $('fit').disabled = !classes.length;

@@ -34,7 +34,8 @@ function render() {
   );
   say('saved', unsent ? (trouble ? 'Not saved yet' : 'Saving…') : 'Saved');
   say('trouble', trouble && trouble + waiting);
-  say('folder', status.folder);
+  say('folder', status.folder.split(/[/\\]/).at(-1));
+  $('folder').title = status.folder;
   [$('undo').disabled, $('redo').disabled] = [!store.done.length, !store.undone.length];
   for (const part of [editor, list, classes]) part.render();
   renderDetector(status);
@@ -107,6 +108,7 @@ addEventListener(
   },
   { capture: true },
 );
+$('effort').onchange = () => $('stage').focus();
 addEventListener('beforeunload', (event) => store.outbox.trouble && event.preventDefault());
 
 async function keepPolling() {
