@@ -34,14 +34,14 @@ def _why_tags_cannot_locate(tags: np.ndarray, column: int, names: Sequence[str])
 def _advice(found: ClassFindings, boxed_photos: int, is_partly_boxed: bool) -> str:
     if found.verdict == 'good':
         return 'Try it on new photos.'
+    if is_partly_boxed and boxed_photos:
+        return f'Only some seem boxed: box every one in {_ADVISED_PHOTOS} more photos.'
     if found.verdict == 'weak':
         if boxed_photos >= _PLENTY_OF_PHOTOS:
             return 'Look for missing or loose boxes, or try --effort best.'
         return f'Box every one in {max(boxed_photos, _ADVISED_PHOTOS)} more photos.'
     if not boxed_photos:
         return f'Its boxes are unchecked: box every one in {_ADVISED_PHOTOS} photos.'
-    if is_partly_boxed:
-        return f'Only some seem boxed: box every one in {_ADVISED_PHOTOS} photos.'
     return f'Too few photos to check on: box every one in {_ADVISED_PHOTOS} unlike photos.'
 
 
@@ -53,7 +53,7 @@ def pass_verdicts(
     partly_boxed: Sequence[bool],
     settings: ConfigDict,
 ) -> None:
-    """All but ``findings`` and ``settings`` go by column. ``tags`` (photos, classes) are a person's."""
+    """Fill in ``findings``. All goes by column, and ``tags`` (photos, classes) are a person's."""
     names = [found.name for found in findings]
     for column, found in enumerate(findings):
         if own := matches.get(column):
@@ -67,8 +67,11 @@ def pass_verdicts(
             found.advice = _why_tags_cannot_locate(tags, column, names) + found.advice
 
 
-def best_thresholds(matches: Mapping[int, Matches], settings: ConfigDict) -> dict[int, float]:
+def best_thresholds(
+    seen: Mapping[int, Matches], unseen: Mapping[int, Matches], settings: ConfigDict
+) -> dict[int, float]:
     """By column, the score of the best F1. A class with few boxes leans on all the others."""
+    matches = {**seen, **unseen}
     curves = {column: own.f1(_THRESHOLDS) for column, own in matches.items()}
     common, thresholds = np.mean(list(curves.values()) or [0], axis=0), {}
     for column, curve in curves.items():
