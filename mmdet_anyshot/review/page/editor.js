@@ -186,8 +186,9 @@ export class Editor {
     $('hint').textContent = this.#hint(complete);
     $('state').hidden = $('reopen').hidden = !complete;
     $('complete').disabled = !photo || !names.size;
-    $('guess-bar').hidden = !status.guesses;
-    $('guess-count').textContent = found ? counted(open, 'guess', 'guesses') : 'Looking…';
+    const tally = found ? counted(open, 'guess', 'guesses') : 'Looking…';
+    $('guess-count').textContent = status.guesses ? tally : 'No model';
+    $('min-score').disabled = !status.guesses;
     for (const id of ['accept', 'reject']) $(id).disabled = !this.#current?.isGuess;
     for (const id of ['accept-all', 'reject-all']) $(id).disabled = !open;
     $('min-score-shown').value = `${Math.round(100 * $('min-score').value)}%`;
