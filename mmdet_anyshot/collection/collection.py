@@ -138,14 +138,13 @@ def collect(
     tabled = set(range(len(labels.classes)))
     if boxes:
         read_boxes(Path(boxes).expanduser(), photos, labels, checked=checked, unlabelled=unlabelled)
-    known = len(labels.classes)
-    named = {labels.label(name, '--classes') for name in classes}
+    for name in classes:
+        labels.label(name, '--classes')
     folders = read_folder_tags(photos, labels, folders_in) if folders_in else {}
     order = sorted(range(len(labels.classes)), key=lambda label: name_key(labels.classes[label]))
     new_label = {old: new for new, old in enumerate(order)}
-    # Only its name is known of such a class, so any photo may show it.
-    unstated = {label for label in named if label >= known} - set(folders.values())
-    listed = {*labels.present, *labels.boxes, *folders, *(photos if unstated else ())}
+    # A class can be looked for by its name in any photo.
+    listed = {*labels.present, *labels.boxes, *folders, *(photos if classes else ())}
     listed -= labels.problems.keys()
     sources = _Sources(labels, tabled, folders)
     labelled = [

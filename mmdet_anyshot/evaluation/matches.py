@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from mmdet.evaluation.functional.mean_ap import average_precision, tpfp_default
 
 from mmdet_anyshot.evaluation.voc_metric import ABOVE_HALF
@@ -47,10 +48,17 @@ class Matches:
         return float(average_precision(*self.curve(weights), mode='11points'))
 
     def interval(self) -> np.ndarray:
-        """Where four in five of the AP50s lie when the photos are drawn again."""
-        count = len(self.objects)
+        """Where four in five of the AP50s lie when the photos are drawn again.
+
+        Four hits of four would always give 1, so it is at least Jeffreys' for so many objects.
+        """
+        count, objects, ap50 = len(self.objects), self.objects.sum(), self.ap50()
         draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, _RESAMPLES)
-        return np.quantile([self.ap50(own) for own in draws if own @ self.objects], _INTERVAL)
+        drawn = np.quantile([self.ap50(own) for own in draws if own @ self.objects], _INTERVAL)
+        counted = scipy.special.betaincinv(
+            ap50 * objects + 0.5, (1 - ap50) * objects + 0.5, _INTERVAL
+        )
+        return np.array([min(drawn[0], counted[0]), max(drawn[1], counted[1])])
 
     def f1(self, thresholds: np.ndarray) -> np.ndarray:
         kept = self.scores >= thresholds[:, None]

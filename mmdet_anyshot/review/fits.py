@@ -67,7 +67,7 @@ class Fits:
         if not workspace.categories:
             raise AnyShotError('Name a class first.')
         if any(p.objects or 'present' in p.tags.values() for p in workspace.photos.values()):
-            return arguments | dict(boxes=workspace.file)
+            arguments['boxes'] = workspace.file
         named = (': '.join(filter(None, category)) for category in workspace.categories.values())
         return arguments | dict(classes=list(named))
 

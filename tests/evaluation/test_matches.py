@@ -32,6 +32,7 @@ def test_more_photos_narrow_the_interval():
     kinds = [photo([(A, 0.9)], [A]), photo([(FAR, 0.5)], [A])]
     (low, high), (lower, higher) = (Matches.of(kinds * n).interval() for n in (50, 3))
     assert lower < low < 0.5 < high < higher
+    assert Matches.of(kinds[:1] * 4).interval() == pytest.approx([0.728, 1], abs=0.005)
 
 
 def test_each_box_pairs_once_and_within_its_class_first():

@@ -14,7 +14,7 @@ from mmdet_anyshot.apis.anyshot.parallel import map_photos
 from mmdet_anyshot.classes.names import find_names, quoted
 from mmdet_anyshot.collection.box_files import Unlabelled, read_boxes
 from mmdet_anyshot.collection.detections import PhotoDetections
-from mmdet_anyshot.collection.drawings import find_originals
+from mmdet_anyshot.collection.frames import find_footage
 from mmdet_anyshot.collection.labels import Box, Labels
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.evaluation.coco_figures import coco_figures, coco_index
@@ -121,7 +121,7 @@ def _coco_object(
     return dict(bbox=[left, top, right - left, bottom - top], area=(right - left) * (bottom - top))
 
 
-def _coco_scores(
+def coco_scores(
     classes: Sequence[str],
     photos: Sequence[PhotoDetections],
     labels: Labels,
@@ -190,7 +190,7 @@ def evaluate(
     """
     if page := WholeFile(report, '.html', overwrite) if report else None:
         page.check([boxes])
-    photos, labels = find_originals(images), Labels()
+    photos, labels = find_footage(images).photos, Labels()
     read_boxes(
         Path(boxes).expanduser(),
         photos,
@@ -226,12 +226,12 @@ def evaluate(
     silent = (name for name in unlisted if name not in labels.guessed)
     labels.note('Left out, as the boxes do not list them', silent)
     scored = len(listed.keys() - labels.problems)
-    coco = _coco_scores(detector.classes, found, labels, relabel)
+    coco = coco_scores(detector.classes, found, labels, relabel)
     masks = {}
     if detector.model.with_mask and (outlined := _outlined(listed, labels, relabel)):
         outliner = Detector(model, _MIN_MASK_SCORE, True, device, precision)
         with_masks = _found(outliner, outlined, labels)
-        masks = _coco_scores(detector.classes, with_masks, labels, relabel, 'segm')
+        masks = coco_scores(detector.classes, with_masks, labels, relabel, 'segm')
     if page:
         names = {label: detector.classes[own] for label, own in relabel.items()}
         shown = [

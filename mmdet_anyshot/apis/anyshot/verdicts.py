@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from mmengine.config import ConfigDict
 
+from mmdet_anyshot.apis.anyshot.detector import MIN_SCORE
 from mmdet_anyshot.collection.labels import ABSENT, PRESENT
 from mmdet_anyshot.evaluation.matches import Matches
 from mmdet_anyshot.visualization.fit_report import ClassFindings
@@ -93,5 +94,7 @@ def best_thresholds(
         )
         # The middle of the peak, as its very top is mostly noise.
         weights = np.exp((blended - blended.max()) / settings.f1_tolerance)
-        thresholds[column] = float(np.average(_THRESHOLDS, weights=weights))
+        middle = float(np.average(_THRESHOLDS, weights=weights))
+        # What it has seen scores higher than what it will see, and a teacher's labels have gaps.
+        thresholds[column] = middle if column in unseen else min(middle, MIN_SCORE)
     return thresholds
