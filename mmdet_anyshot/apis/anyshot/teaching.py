@@ -16,7 +16,7 @@ from mmdet_anyshot.apis.anyshot.fit_stages import set_scale
 from mmdet_anyshot.apis.anyshot.parallel import readable
 from mmdet_anyshot.classes.names import name_key, phrase, quoted
 from mmdet_anyshot.collection.collection import Collection, LabelledPhoto
-from mmdet_anyshot.collection.labels import PRESENT, Box
+from mmdet_anyshot.collection.labels import ABSENT, PRESENT, Box
 from mmdet_anyshot.collection.photos import photo_size, read_photo
 from mmdet_anyshot.engine.progress import progress
 from mmdet_anyshot.engine.saved_model import Description
@@ -52,10 +52,14 @@ class Advice:
 
 
 def needy_columns(collection: Collection, cfg: Config) -> list[int]:
-    """The classes with so few boxes that a teacher could add to them."""
-    boxed = [label for p in collection.photos for label in {box.label for box in p.boxes}]
-    counts = np.bincount(boxed, minlength=len(collection.classes))
-    return np.flatnonzero(counts < cfg.fit.teaching.enough_photos).tolist() if cfg.teacher else []
+    """The classes with few boxes, which some photo without their boxes may show."""
+    counts, may_gain = np.zeros((2, len(collection.classes)), int)
+    for photo in collection.photos:
+        is_boxed = np.isin(range(len(counts)), [box.label for box in photo.boxes])
+        counts += is_boxed
+        may_gain |= ~is_boxed & (photo.tags != ABSENT)
+    is_needy = (counts < cfg.fit.teaching.enough_photos) & (may_gain > 0)
+    return np.flatnonzero(is_needy).tolist() if cfg.teacher else []
 
 
 def _in_turns(
