@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 from benchmarks.measuring import timed
 from mmdet_anyshot.apis.anyshot import Detector
 from mmdet_anyshot.apis.anyshot.detector import as_loaded
-from mmdet_anyshot.apis.anyshot.scoring import _coco_scores, class_scores
+from mmdet_anyshot.apis.anyshot.scoring import coco_scores, class_scores
 from mmdet_anyshot.collection.box_files import read_boxes
 from mmdet_anyshot.collection.detections import Detection, PhotoDetections
 from mmdet_anyshot.collection.labels import Labels
@@ -63,4 +63,4 @@ def accuracy(files: Sequence[Path], photos: Sequence[Path], boxes: Path) -> tupl
     same = {label: label for label in range(len(labels.classes))}
     scored = [*labels.classes, *others], found, labels, same
     ap50 = np.mean([score.ap50 for score in class_scores(*scored).values()])
-    return float(ap50), _coco_scores(*scored)['AP']
+    return float(ap50), coco_scores(*scored)['AP']

@@ -12,6 +12,7 @@ from mmengine.device import get_device
 
 from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.apis.anyshot.fit_classes import FitClasses
+from mmdet_anyshot.apis.anyshot.folds import boxed_labels
 from mmdet_anyshot.apis.anyshot.scale import choose_scale
 from mmdet_anyshot.apis.config import CONFIGS, copied, load_config, use_mixed_precision
 from mmdet_anyshot.classes.names import quoted
@@ -142,7 +143,7 @@ class FitStages:
 
     def crops(self, photos: Sequence[EncodedPhoto], final: Path) -> Config | None:
         """The second stage, if there is one and there are boxes to teach it."""
-        boxed = [photo for photo in photos if photo.boxes]
+        boxed = list(filter(boxed_labels, photos))
         if not (boxed and self.cfg.model.get('second_stage')):
             return None
         return self._stage('crops', 'Learning edges', boxed, final)

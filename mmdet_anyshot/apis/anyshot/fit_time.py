@@ -15,7 +15,7 @@ from mmdet_anyshot.collection.photos import UnreadablePhoto, photo_size
 from mmdet_anyshot.engine.saved_model import Description
 
 # In units of `_product_seconds`, for views of 768 tokens.
-_ENCODING, _STEP, _CHECKING = 20, 20, 10
+_ENCODING, _STEP, _CHECKING = 18, 15, 7
 _MIN_STEP_SECONDS = 0.05  # Python's own share, which no GPU shortens
 
 
@@ -27,7 +27,7 @@ def _product_seconds() -> float:
         start = time.perf_counter()
         float((tokens @ weights)[0, 0])
         times.append(time.perf_counter() - start)
-    return sorted(times)[2]
+    return min(times)
 
 
 def expected_time(collection: Collection, taught: Container[str], cfg: Config) -> str:

@@ -133,7 +133,8 @@ class RunOutput:
         files = [*self._table_files.values(), *filter(None, [self._film])]
         for file in files:
             file.check(self._inputs)
-        files += filter(None, [self._labels and self._labels.file])
+        if self._labels and self._labels.file:
+            files.append(self._labels.file)
         check_replaced((file.part for file in files), lambda _: self._journal.existed, self._inputs)
 
     def _checked_pictures(self, due: list[str]) -> PictureOutput:

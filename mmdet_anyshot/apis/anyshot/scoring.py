@@ -129,7 +129,9 @@ def coco_scores(
     kind: str = 'bbox',
 ) -> dict[str, float]:
     """Means over the classes, with no cap on a photo's detections."""
-    truth, found, label_of = [], [], {name: label for label, name in enumerate(classes)}
+    truth: list[dict] = []
+    found: list[dict] = []
+    label_of = {name: label for label, name in enumerate(classes)}
     for number, photo in enumerate(photos):
         truth += (
             _coco_object(box.corners, box.outlines, photo, kind)

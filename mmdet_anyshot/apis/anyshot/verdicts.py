@@ -37,8 +37,8 @@ def _why_tags_cannot_locate(tags: np.ndarray, column: int, names: Sequence[str])
     if shown.sum() >= _ALMOST_ALL * (shown | lacking).sum():
         return 'It is in almost every photo, so tags cannot locate it. '
     together = (tags[shown] == PRESENT).mean(axis=0)
-    apart = (tags[lacking] == PRESENT).sum(axis=0) / (tags == PRESENT).sum(axis=0)
-    for other in np.flatnonzero((together >= _ALMOST_ALL) & (apart <= 1 - _ALMOST_ALL)):
+    apart = (tags[lacking] == PRESENT).sum(axis=0) / (tags == PRESENT).sum(axis=0).clip(min=1)
+    for other in np.flatnonzero((together >= _ALMOST_ALL) & (apart <= 1 - _ALMOST_ALL)).tolist():
         if other != column:
             return f'It comes with {names[other]!r}, so tags cannot tell the two apart. '
     return ''
@@ -87,7 +87,7 @@ def best_thresholds(
     """
     matches = {**seen, **unseen}
     curves = {column: own.f1(_THRESHOLDS) for column, own in matches.items()}
-    common, thresholds = np.mean(list(curves.values()) or [0], axis=0), {}
+    common, thresholds = sum(curves.values()) / max(len(curves), 1), {}
     for column, curve in curves.items():
         blended = np.average(
             [curve, common], axis=0, weights=[matches[column].objects.sum(), settings.prior_boxes]

@@ -44,10 +44,10 @@ class Guesses:
             rivals.append(torch.cat([same * claims, torch.zeros(len(own), 1)], dim=1).amax(dim=1))
         every = InstanceData.cat(found)
         photos = torch.arange(len(found)).repeat_interleave(torch.tensor([*map(len, found)]))
-        columns = every.bboxes, every.scores, torch.cat(rivals), photos
+        rivalry, rows = torch.cat(rivals), (every.labels == label for label in range(len(tags.T)))
         return [
-            cls(*(column[every.labels == label] for column in columns), torch.tensor(own))
-            for label, own in enumerate(tags.T)
+            cls(every.bboxes[own], every.scores[own], rivalry[own], photos[own], torch.tensor(said))
+            for own, said in zip(rows, tags.T, strict=True)
         ]
 
     def _bests(self) -> Tensor:
