@@ -91,7 +91,7 @@ STARTED = """
 import sys, types
 if sys.argv[1] == 'command':
     sys.modules['anyshot_command'] = types.ModuleType('anyshot_command')
-import mmdet_anyshot
+import mmdet_anyshot.cli.anyshot
 slow = 'transformers', 'sklearn', 'scipy.optimize', 'matplotlib.pyplot', 'torch._dynamo', 'sympy'
 print(*(name for name in slow if name in sys.modules))
 from mmdet.models.task_modules.assigners.hungarian_assigner import linear_sum_assignment

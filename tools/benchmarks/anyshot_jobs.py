@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 from benchmarks.measuring import timed
 from mmdet_anyshot.apis.anyshot import Detector
 from mmdet_anyshot.apis.anyshot.detector import as_loaded
-from mmdet_anyshot.apis.anyshot.scoring import coco_scores, class_scores
+from mmdet_anyshot.apis.anyshot.scoring import class_scores, coco_scores
 from mmdet_anyshot.collection.box_files import read_boxes
 from mmdet_anyshot.collection.detections import Detection, PhotoDetections
 from mmdet_anyshot.collection.labels import Labels
