@@ -26,6 +26,7 @@ def test_it_gives_the_same_detections(name):
     detector = anyshot.Detector(name if is_base else STORED / name, 0.1, masks)
     if is_base:  # it is ours, and has gained a second stage
         detector.model.second_stage = None
+        del detector.model.test_cfg.usual_threshold
     for photo, expected in DETECTIONS[name].items():
         path = get_sample_data(photo, False) if is_base else STORED / 'scenes/test' / photo
         found = detector(path).detections

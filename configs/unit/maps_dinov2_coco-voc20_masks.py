@@ -1,4 +1,4 @@
-# The shipped base's second stage: masks of the 20 VOC classes, from COCO's training photos.
+# A stage after maps_dinov2_voc07_full: masks of the 20 VOC classes, from COCO's training photos.
 _base_ = 'maps_dinov2_coco-mask_k0.py'
 
 split = 'voc_all_base'

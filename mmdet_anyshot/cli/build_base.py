@@ -25,7 +25,7 @@ def ship(checkpoint: Path) -> None:
 @plain_errors()
 def main() -> None:
     boxes = finish_stage(load_config(CONFIGS / 'unit/maps_dinov2_voc07_full.py'))
-    crops = load_config(CONFIGS / 'unit/maps_dinov2_voc07-coco_crops.py', {'load_from': str(boxes)})
+    crops = load_config(CONFIGS / '_base_/shipped_crops.py', {'load_from': str(boxes)})
     if has_fast_bf16(torch.device(get_device())):
         use_mixed_precision(crops)
     ship(finish_stage(crops))

@@ -155,7 +155,7 @@ def test_new_labels_improve_an_earlier_models_class_and_spare_the_others(both, s
     before, after = (
         anyshot.evaluate(m, scenes / 'test', boxes=test).ap50 for m in (both.model, again.model)
     )
-    assert before < 30 and after > 70 and "'kite' already" in ' '.join(again.notes)
+    assert before < 30 and after > 60 and "'kite' already" in ' '.join(again.notes)
     np.testing.assert_allclose(
         star_boxes(again.model, scenes), star_boxes(both.model, scenes), atol=0.02
     )

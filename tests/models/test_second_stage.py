@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from helpers import CONFIGS, NO_VALIDATION, changed_keys, coco_source, weights
 from hypothesis import given
 from hypothesis import strategies as st
 from mmengine.structures import InstanceData
@@ -10,7 +11,10 @@ from PIL import Image, ImageDraw
 from torchvision.ops import box_iou
 from torchvision.transforms.functional import pil_to_tensor
 
+from mmdet_anyshot.apis import load_config, train
 from mmdet_anyshot.apis.anyshot import Detector
+from mmdet_anyshot.datasets.scenes import THINGS
+from mmdet_anyshot.engine.saved_model import SHIPPED_BASE, WEIGHTS
 from mmdet_anyshot.models.class_map.calibration import calibrated
 from mmdet_anyshot.models.class_map.crop_head import expected_sides
 from mmdet_anyshot.models.class_map.second_stage import rough_boxes
@@ -78,3 +82,13 @@ def test_masks_follow_the_outline_at_the_photos_own_size(scene):
     drawn = np.kron(photo[0].numpy() == 255, np.ones((2, 2), bool))
     assert (mask & drawn).sum() / (mask | drawn).sum() > 0.9  # filled boxes would give 0.785
     assert stage.masks(photo, grid, found[:0], meta, rescale=True).shape == (0, 448, 448)
+
+
+def test_the_shipped_recipe_trains_the_shared_crop_head_alone(scenes, tmp_path):
+    options = {'load_from': str(SHIPPED_BASE / WEIGHTS), 'train_cfg.max_iters': 2, **NO_VALIDATION}
+    cfg = load_config(CONFIGS / '_base_' / 'shipped_crops.py', options, tmp_path)
+    data = dict(coco_source(scenes, 'train'), metainfo=dict(classes=[*THINGS]), indices=2)
+    cfg.train_dataloader.dataset = dict(data, pipeline=cfg.with_masks)
+    changed = changed_keys(weights(SHIPPED_BASE / WEIGHTS), weights(train(cfg).checkpoint))
+    assert {key.partition('.shared.')[0] for key in changed} == {'second_stage.heads'}
+    assert any('mask_head' in key for key in changed)

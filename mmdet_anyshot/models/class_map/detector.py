@@ -75,6 +75,8 @@ class ClassMapDetector(AnyShotDetector):
         super().__init__(data_preprocessor=data_preprocessor)
         if stage not in STAGES:
             raise AnyShotError(f'stage is {stage!r}; use one of {STAGES}.')
+        if stage.endswith('crops') and not second_stage:
+            raise AnyShotError(f'The stage {stage!r} needs a second_stage in the model.')
         self.classes, self.stage = StoredSplit(ClassSplit.of(split)), stage
         self.train_cfg, self.test_cfg = (
             settings.TrainSettings(**train_cfg or {}),
@@ -99,20 +101,20 @@ class ClassMapDetector(AnyShotDetector):
             dict(second_stage, num_classes=count, num_layers=layers, **sizes)
         )
         self.outlined = list(outlined)
-        self.requires_grad_(False)
-        for part in self._trained_parts():
-            part.requires_grad_(True)
+        for part, stages in self._parts():
+            if stage not in stages:
+                part.requires_grad_(False)
 
-    def _trained_parts(self) -> Iterable[nn.Module]:
-        crop_heads = self.second_stage and self.second_stage.heads
-        parts = dict(
-            base=[self.map_head, self.box_heads.shared, self.mask_head],
-            finetune=[self.map_head, self.box_heads.tuned],
-            masks=[self.mask_head],
-            crops=[crop_heads and crop_heads.shared],
-            finetune_crops=[crop_heads and crop_heads.tuned],
-        )
-        return filter(None, parts[self.stage])
+    def _parts(self) -> Iterator[tuple[nn.Module, tuple[str, ...]]]:
+        """Each with the stages that train it."""
+        yield self.map_head, ('base', 'finetune')
+        yield self.box_heads.shared, ('base',)
+        yield self.box_heads.tuned, ('finetune',)
+        if self.mask_head:
+            yield self.mask_head, ('base', 'masks')
+        if self.second_stage:
+            yield self.second_stage.heads.shared, ('crops',)
+            yield self.second_stage.heads.tuned, ('finetune_crops',)
 
     @property
     def split(self) -> ClassSplit:
@@ -175,7 +177,8 @@ class ClassMapDetector(AnyShotDetector):
             photos = list(map(self._pixels, batch_inputs, batch_data_samples, strict=True))
             truths = [sample.gt_instances for sample in batch_data_samples]
             grids = self.extract_feat(batch_inputs)
-            return self.second_stage.loss(*self._trained_parts(), photos, grids, truths)
+            (head,) = (part for part, stages in self._parts() if self.stage in stages)
+            return self.second_stage.loss(head, photos, grids, truths)
         if 'step' not in batch_data_samples[0]:
             raise AnyShotError(
                 "ClassMapDetector needs dict(type='PrepareTrainingHook') in custom_hooks."

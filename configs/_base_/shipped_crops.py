@@ -1,6 +1,6 @@
 # The shipped base's second stage, from the boxes of VOC and the boxes and masks of COCO. It sees
 # all 80 classes, unnamed, so it must stay out of any figure on novel classes.
-_base_ = ['maps_dinov2_voc07_full.py']
+_base_ = '../unit/maps_dinov2_voc07_full.py'
 
 load_from = 'work_dirs/maps_dinov2_voc07_full/iter_5000.pth'
 model = dict(
@@ -36,4 +36,3 @@ train_dataloader = dict(
 )
 train_cfg = dict(max_iters=3000)
 optim_wrapper = dict(optimizer=dict(lr=0.006))
-finetune = dict(base_work_dir='work_dirs/{{fileBasenameNoExtension}}')
