@@ -46,7 +46,9 @@ def expected_time(collection: Collection, taught: Container[str], cfg: Config) -
         for name in stages + ['crops'] * bool(boxed)
     )
     unit, scale = _product_seconds(), description.tokens / 768
-    learning = steps * max(_STEP * unit * scale**0.5, _MIN_STEP_SECONDS)
+    # A step's many small operations gain far less from threads than the product does.
+    step = _STEP * unit * min(torch.get_num_threads(), 4) * scale**0.5
+    learning = steps * max(step, _MIN_STEP_SECONDS)
     learning += _CHECKING * unit * scale * min(sum(views.values()), 300)
     reading = _ENCODING * unit * scale**1.5 * sum(views.values())
     cold, warm = (max(1, round(seconds / 60)) for seconds in (learning + reading, learning))
