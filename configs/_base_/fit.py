@@ -32,6 +32,11 @@ on_boxes = {
     'optim_wrapper.paramwise_cfg.groups.map_head.lr_mult': 3.3,
 }
 
+on_crops = {
+    'train_dataloader.dataset.boxed_only': True,
+    'train_dataloader.dataset.pipeline.1.with_pixels': True,
+}
+
 fit = dict(
     # Boxes at this quantile of size should be `min_side` tokens across, but a patch covers at least
     # `min_patch_pixels` a side. One view takes up to `max_views` times the base's tokens. Tiles
@@ -48,6 +53,10 @@ fit = dict(
     # count for a class's estimate as `prior_photos` of its own, and for its threshold as
     # `prior_boxes`.
     verdict=dict(final_odds=1.3, prior_photos=4, prior_boxes=50, f1_tolerance=0.02),
+    # If the trials misname `min_confused` of the objects, they try a classifier of crops. It also
+    # learns from the boxes found in about `mined_views` tagged views, and stays if it adds
+    # `min_gain` to their AP50.
+    lookalikes=dict(min_confused=0.1, mined_views=300, min_mined_score=0.3, min_gain=0.02),
     teaching=dict(
         # It looks at so many views, for the classes that are boxed in fewer than `enough_photos`.
         views=160,
@@ -92,11 +101,20 @@ fit = dict(
             steps=dict(min=100, per_boxed=3, max_for_boxes=800),
             mixed_precision=True,
             options={
+                **on_crops,
                 'model.stage': 'finetune_crops',
-                'train_dataloader.dataset.boxed_only': True,
                 'train_dataloader.dataset.pipeline.0.with_mask': True,
                 'train_dataloader.dataset.pipeline.0.poly2mask': False,
-                'train_dataloader.dataset.pipeline.1.with_pixels': True,
+            },
+        ),
+        classifier=dict(
+            steps=dict(min=250, per_class=30),
+            options={
+                **on_crops,
+                'model.stage': 'classifier',
+                'train_dataloader.batch_size': 8,
+                'optim_wrapper.optimizer.lr': 0.002,
+                'optim_wrapper.optimizer.weight_decay': 0.05,
             },
         ),
     ),

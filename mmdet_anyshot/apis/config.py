@@ -6,11 +6,14 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+import torch
 from mmengine.config import Config
+from mmengine.device import get_device
 
 from mmdet_anyshot.classes import SplitSpec
 from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.compat.cpu import on_cpu
+from mmdet_anyshot.compat.device import has_fast_bf16
 from mmdet_anyshot.engine.batch_scaling import FINETUNE_SETTINGS, RATE, scalable_settings
 from mmdet_anyshot.engine.run_digest import format_1_finetune_settings
 from mmdet_anyshot.errors import AnyShotError
@@ -64,6 +67,13 @@ def dataset_configs(cfg: Config) -> list[Any]:
 
 def use_mixed_precision(cfg: Config) -> None:
     cfg.optim_wrapper.type = 'CpuAmpOptimWrapper' if on_cpu() else 'AmpOptimWrapper'
+
+
+def use_bfloat16_if_fast(cfg: Config) -> None:
+    if has_fast_bf16(torch.device(get_device())):
+        use_mixed_precision(cfg)
+        if not on_cpu():
+            cfg.optim_wrapper.dtype = 'bfloat16'
 
 
 @dataclass(frozen=True)

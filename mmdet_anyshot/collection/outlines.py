@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from mmdet_anyshot.collection.listings import Outlines, Shape, hull
 
+NO_MASK = [[0] * 6]  # MMDetection and pycocotools want a polygon for every object
 _WITHIN = 0.8  # of the area around an outline
 _SPANNED = 0.5  # of the area of a box
 

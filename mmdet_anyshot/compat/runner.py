@@ -74,7 +74,7 @@ class AnyShotRunner(Runner):
         checkpoint = read(filename, map_location)
         self.call_hook('after_load_checkpoint', checkpoint=checkpoint)
         model = self.model.module if is_model_wrapper(self.model) else self.model
-        _load_checkpoint_to_model(model, checkpoint, **kwargs)
+        _load_checkpoint_to_model(model, checkpoint, logger=self.logger, **kwargs)
         self._has_loaded = True
         self.logger.info(f'Loaded the checkpoint {filename}')
         return checkpoint

@@ -10,6 +10,7 @@ import numpy as np
 from mmdet.registry import DATASETS
 
 from mmdet_anyshot.collection.labels import ABSENT, PRESENT, UNKNOWN, Box
+from mmdet_anyshot.collection.outlines import NO_MASK
 from mmdet_anyshot.datasets.split_dataset import SplitDataset
 from mmdet_anyshot.datasets.unit_streams import with_boxes_repeated
 from mmdet_anyshot.features.encoded import EncodedView
@@ -18,7 +19,6 @@ from mmdet_anyshot.files import atomic_path
 
 _MAX_REPEATS = 8
 _MIN_VISIBLE = 0.5  # of a box in a tile, for it to count as an object there
-_NO_MASK = [[0] * 6]  # MMDetection would ignore the box of an object with no polygon
 
 
 @dataclass
@@ -54,7 +54,7 @@ def _record(
             bbox=clipped[i].tolist(),
             bbox_label=labels[box.label],
             ignore_flag=bool(box.ignored or visible[i] < _MIN_VISIBLE),
-            mask=[seen.view.from_photo(xy, seen.size).tolist() for xy in box.outlines] or _NO_MASK,
+            mask=[seen.view.from_photo(xy, seen.size).tolist() for xy in box.outlines] or NO_MASK,
         )
         for box, i in inside
     ]

@@ -47,14 +47,19 @@ class Matches:
     def ap50(self, weights: np.ndarray | None = None) -> float:
         return float(average_precision(*self.curve(weights), mode='11points'))
 
+    def resampled(self, times: int) -> np.ndarray:
+        """The AP50s when the photos are drawn again: the same draws for any run on these photos."""
+        count = len(self.objects)
+        draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, times)
+        return np.array([self.ap50(own) for own in draws if own @ self.objects])
+
     def interval(self) -> np.ndarray:
-        """Where four in five of the AP50s lie when the photos are drawn again.
+        """Where four in five of the ``resampled`` AP50s lie.
 
         Four hits of four would always give 1, so it is at least Jeffreys' for so many objects.
         """
-        count, objects, ap50 = len(self.objects), self.objects.sum(), self.ap50()
-        draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, _RESAMPLES)
-        drawn = np.quantile([self.ap50(own) for own in draws if own @ self.objects], _INTERVAL)
+        objects, ap50 = self.objects.sum(), self.ap50()
+        drawn = np.quantile(self.resampled(_RESAMPLES), _INTERVAL)
         counted = scipy.special.betaincinv(
             ap50 * objects + 0.5, (1 - ap50) * objects + 0.5, _INTERVAL
         )

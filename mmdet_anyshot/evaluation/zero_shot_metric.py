@@ -10,6 +10,7 @@ from mmengine.evaluator import BaseMetric
 
 from mmdet_anyshot.datasets.zero_shot import TEST_SETS, photo_kind
 from mmdet_anyshot.evaluation.groups import report_split
+from mmdet_anyshot.evaluation.matches import Matches
 from mmdet_anyshot.evaluation.voc_metric import voc07_curves
 from mmdet_anyshot.files import write_json
 
@@ -51,13 +52,14 @@ class ZeroShotMetric(BaseMetric):
 
     Args:
         curves_file: Where to write precision against recall and recall against confidence, as JSON.
+        resamples: Also give ``AP_resampled``, an array for so many draws of the photos.
     """
 
     default_prefix = 'zero_shot'
 
-    def __init__(self, curves_file: str | None = None, **kwargs: Any) -> None:
+    def __init__(self, curves_file: str | None = None, resamples: int = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.curves_file = curves_file
+        self.curves_file, self.resamples = curves_file, resamples
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
         for sample in data_samples:
@@ -69,9 +71,9 @@ class ZeroShotMetric(BaseMetric):
                 truth |= {f'bboxes{suffix}': boxes, f'labels{suffix}': np.zeros(len(boxes), int)}
             self.results.append((truth, detections[np.argsort(-detections[:, 4], kind='stable')]))
 
-    def compute_metrics(self, results: list) -> dict[str, float]:
+    def compute_metrics(self, results: list) -> dict[str, Any]:
         unseen = set(report_split(self.dataset_meta).novel_labels)
-        figures: dict[str, float] = {}
+        figures: dict[str, Any] = {}
         curves = {}
         for kind in TEST_SETS:
             photos = [pair for pair in results if photo_kind(pair[0]['classes'], unseen) == kind]
@@ -88,6 +90,9 @@ class ZeroShotMetric(BaseMetric):
                 f'AR{most}': average_recall(detections, truths, most) for most in (10, 100)
             }
             figures |= {f'{kind}/{name}': 100 * float(value) for name, value in fractions.items()}
+            if self.resamples:
+                rows = [(found, own['bboxes'], own['bboxes_ignore']) for own, found in photos]
+                figures[f'{kind}/AP_resampled'] = 100 * Matches.of(rows).resampled(self.resamples)
             best = [ranked['precision'][ranked['recall'] >= r].max(initial=0) for r in THRESHOLDS]
             curves[kind] = {
                 'precision_at_recall': list(map(float, best)),

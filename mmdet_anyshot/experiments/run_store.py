@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock
 from mmengine.config import Config
 from mmengine.dist import barrier, is_main_process
@@ -64,7 +65,7 @@ class RunStore:
         with self._alone_in(name):
             if path.is_file():
                 return name, json.loads(path.read_bytes())
-            figures = evaluate(cfg, checkpoint)
+            figures = {k: np.asarray(v).tolist() for k, v in evaluate(cfg, checkpoint).items()}
             if is_main_process():
                 write_json(path, figures)
         return name, figures

@@ -57,8 +57,9 @@ class Linear(nn.Module):
 
 
 def exact_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    """Each of them, and the result, is (A, T, D / A)."""
-    return F.scaled_dot_product_attention(queries[None], keys[None], values[None])[0]
+    """Each of them, and the result, is (..., A, T, D / A)."""
+    batches = (part.reshape(-1, *part.shape[-3:]) for part in (queries, keys, values))
+    return F.scaled_dot_product_attention(*batches).reshape(queries.shape)
 
 
 @dataclass(frozen=True)
@@ -105,12 +106,12 @@ class _Block(nn.Module):
         self.down = kernels.linear(*part(f'{name}.mlp.{down}'), after_gelu=not self.swiglu)
 
     def forward(self, x: Tensor) -> Tensor:
-        qkv = self.qkv(self.norm1(x)).unflatten(1, (3, self.heads, -1)).permute(1, 2, 0, 3)
-        attended = self.attention(*qkv.unbind()).transpose(0, 1).flatten(1)
+        qkv = self.qkv(self.norm1(x)).unflatten(-1, (3, self.heads, -1)).movedim(-4, -2)
+        attended = self.attention(*qkv.unbind(dim=-4)).transpose(-3, -2).flatten(-2)
         x = x.addcmul(self.projection(attended).to(x.dtype), self.scale1)
         hidden = self.up(self.norm2(x))
         if self.swiglu:
-            gate, hidden = hidden.chunk(2, dim=1)
+            gate, hidden = hidden.chunk(2, dim=-1)
             hidden = F.silu(gate) * hidden
         return x.addcmul(self.down(hidden).to(x.dtype), self.scale2)
 
@@ -153,17 +154,20 @@ class Dinov2(nn.Module):
         return across @ (down @ self.positions.flatten(1)).unflatten(1, (side, -1))
 
     def forward(self, pixels: Tensor, layers: Sequence[int]) -> Tensor:
-        """RGB (3, height, width) from 0 to 255 -> (H, W, L, D), after the blocks ``layers``."""
-        normalised = ((pixels.float() - self.mean) / self.std)[None]
+        """RGB (3, height, width) from 0 to 255 -> (H, W, L, D), after the blocks ``layers``.
+
+        With the usual kernels it takes a batch too.
+        """
+        normalised = (pixels.float() - self.mean) / self.std
         patches = F.conv2d(normalised, self.patch_weight, self.patch_bias, self.patch_size)
-        grid = patches.shape[2:]
-        patches = self._resized_positions(*grid) + patches[0].permute(1, 2, 0)
-        x = torch.cat([self.class_token, patches.flatten(0, 1)])
+        grid = patches.shape[-2:]
+        patches = (self._resized_positions(*grid) + patches.movedim(-3, -1)).flatten(-3, -2)
+        x = torch.cat([self.class_token.expand_as(patches[..., :1, :]), patches], dim=-2)
         layers = [layer % (len(self.blocks) + 1) for layer in layers]  # -1 is the last
         states = {0: (x := x.to(self.norm.weight.dtype))}
         for number, block in enumerate(self.blocks, start=1):
             x = block(x)
             if number in layers:
                 states[number] = x
-        chosen = torch.stack([states[layer][1:] for layer in layers], dim=1)
-        return self.norm(chosen).unflatten(0, grid)
+        chosen = torch.stack([states[layer][..., 1:, :] for layer in layers], dim=-2)
+        return self.norm(chosen).unflatten(-3, grid)

@@ -1,6 +1,6 @@
 """The table and the plot of a sweep."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,27 @@ def _grid(cells: Sequence[dict], figure: str) -> _Grid:
     return grid
 
 
-def _table(figure: str, grid: _Grid) -> str:
+def _gains(cells: Sequence[dict], figures: Sequence[str]) -> dict[str, dict[str, str]]:
+    """Of each cell over the first, for the figures that come with resamples of the photos."""
+
+    def gain(cell: dict, figure: str) -> np.ndarray:
+        own, first = (np.mean([run[figure] for run in c['runs']], axis=0) for c in (cell, cells[0]))
+        return own - first
+
+    def text(cell: dict, figure: str) -> str:
+        low, high = np.quantile(gain(cell, f'{figure}_resampled'), [0.025, 0.975])
+        return f'{gain(cell, figure):+.1f} ({low:+.1f} to {high:+.1f})'
+
+    runs = [run for cell in cells for run in cell['runs']]
+    paired = [name for name in figures if all(f'{name}_resampled' in run for run in runs)]
+    return {
+        f'{cell["row"]}, {cell["column"]}': {name: text(cell, name) for name in paired}
+        for cell in cells[1:]
+        if paired
+    }
+
+
+def _table(figure: str, grid: Mapping[str, Mapping[str, object]]) -> str:
     columns = list(next(iter(grid.values())))
     rows = [[figure, *columns], ['---'] * (len(columns) + 1)]
     rows += [
@@ -46,9 +66,11 @@ def write_report(cells: Sequence[dict], figures: Sequence[str], out_dir: Path) -
         }
     with atomic_path(out_dir / 'table.md') as scratch:
         tables = [_table(title, grid) for title, grid in tabled.items()]
-        scratch.write_text(
-            '\n'.join([*tables, 'Means over seeds, with 95% intervals.\n']), encoding='utf-8'
-        )
+        tables.append('Means over seeds, with 95% intervals.\n')
+        if gains := _gains(cells, figures):
+            tables.append(_table(f'Gain over {cells[0]["row"]}', gains))
+            tables.append('With 95% intervals over photos, drawn again alike for every run.\n')
+        scratch.write_text('\n'.join(tables), encoding='utf-8')
     chart = new_figure(8, 3.2 * len(grids))
     for axes, (figure, grid) in zip(
         chart.subplots(len(grids), squeeze=False)[:, 0], grids.items(), strict=True

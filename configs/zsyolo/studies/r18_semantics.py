@@ -8,4 +8,5 @@ rows = {
         ('random prototypes', _base_.prototypes['random']),
     )
 }
+columns = {'VOC check': {'test_evaluator.resamples': 2000}}
 seeds = [0, 1]

@@ -1,7 +1,6 @@
 """``anyshot export``. Shapes: V views of a photo, the whole first; N detections."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +73,7 @@ class _Detect(nn.Module):
 
     def __init__(self, model: Any, labels: list[int]) -> None:
         super().__init__()
-        self.encoder = replace(model.backbone.encoder, precision='float32')
+        self.encoder = model.backbone.encoder
         self.model, self.network, self.query = model, self.encoder.network, Query(labels)
         self.indices = nn.Buffer(torch.zeros(len(model.vocabulary)))
         self.indices[labels] = torch.arange(len(labels)).float()
@@ -118,7 +117,8 @@ def export(model: str | Path, *, out: str | Path, overwrite: bool = False) -> Pa
     """One ONNX file from a photo of any size to its boxes, with the class names as metadata."""
     from mmdet_anyshot.apis.anyshot.onnx_graphs import exported, joined  # ONNX is slow to import
 
-    path, detector = checked_onnx_file(out, overwrite=overwrite), Detector(model, device='cpu')
+    path = checked_onnx_file(out, overwrite=overwrite)
+    detector = Detector(model, device='cpu', precision='float32')
     if not isinstance(detector.model, ClassMapDetector):
         raise AnyShotError(f'{model} is not a model of the class-map recipe, which alone exports.')
     description, patch = detector.description, detector.model.stride

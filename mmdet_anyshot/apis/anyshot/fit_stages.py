@@ -5,19 +5,17 @@ import multiprocessing
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
-import torch
 from mmengine.config import Config
-from mmengine.device import get_device
 
 from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.apis.anyshot.fit_classes import FitClasses
 from mmdet_anyshot.apis.anyshot.folds import boxed_labels
 from mmdet_anyshot.apis.anyshot.scale import choose_scale
-from mmdet_anyshot.apis.config import CONFIGS, copied, load_config, use_mixed_precision
+from mmdet_anyshot.apis.config import CONFIGS, copied, load_config, use_bfloat16_if_fast
 from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.collection.collection import LabelledPhoto
-from mmdet_anyshot.compat.device import has_fast_bf16
 from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto, write_records
 from mmdet_anyshot.engine.run_digest import training_digest
 from mmdet_anyshot.engine.saved_model import Description
@@ -85,7 +83,12 @@ class FitStages:
         return [photo for photo in photos if photo.boxes and photo.name not in self.boxed]
 
     def _stage(
-        self, name: str, title: str, photos: Sequence[EncodedPhoto], start: Path | None
+        self,
+        name: str,
+        title: str,
+        photos: Sequence[EncodedPhoto],
+        start: Path | None,
+        **model: Any,
     ) -> Config:
         cfg, settings, labels = copied(self.cfg), self.cfg.fit.stages[name], self.classes.labels
         records = self.folder / f'{title}.json'
@@ -101,6 +104,7 @@ class FitStages:
             boxed=sorted(boxed),
             partly_boxed=self.partly_boxed,
             outlined=sorted({labels[b.label] for p in photos for b in p.boxes if b.outlines}),
+            **model,
         )
         if not self.start:  # the tokens' statistics are then those of these very photos
             cfg.model.train_cfg.contrast = 0
@@ -116,8 +120,8 @@ class FitStages:
             taught_views=sum(len(photo.views) for photo in taught),
         )
         cfg.load_from = start and str(start)
-        if settings.get('mixed_precision') and has_fast_bf16(torch.device(get_device())):
-            use_mixed_precision(cfg)
+        if settings.get('mixed_precision'):
+            use_bfloat16_if_fast(cfg)
         # Named by all that it depends on: a second try resumes it, and changed labels do not.
         cfg.work_dir = str(self.folder / f'{name}_{training_digest(cfg)}')
         cfg.default_hooks.progress = dict(type='ProgressHook', title=title)
@@ -147,3 +151,10 @@ class FitStages:
         if not (boxed and self.cfg.model.get('second_stage')):
             return None
         return self._stage('crops', 'Learning edges', boxed, final)
+
+    def classifier(
+        self, title: str, photos: Sequence[EncodedPhoto], columns: Sequence[int], start: Path
+    ) -> Config:
+        new = dict(type='CropClassifier', labels=[self.classes.labels[c] for c in columns])
+        earlier = self.cfg.model.get('classifiers', [])
+        return self._stage('classifier', title, photos, start, classifiers=[*earlier, new])

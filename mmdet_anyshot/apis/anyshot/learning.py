@@ -1,6 +1,6 @@
 """From encoded photos to a trained, checked and calibrated model."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,15 +13,24 @@ from mmdet_anyshot.apis.anyshot.findings import class_findings
 from mmdet_anyshot.apis.anyshot.fit_classes import FitClasses, shown_columns, with_columns
 from mmdet_anyshot.apis.anyshot.fit_stages import FitStages
 from mmdet_anyshot.apis.anyshot.folds import boxed_labels, held_back
-from mmdet_anyshot.apis.anyshot.validation import Trial, held_out_matches, training_matches
+from mmdet_anyshot.apis.anyshot.lookalikes import confused_columns, examples
+from mmdet_anyshot.apis.anyshot.validation import (
+    Checked,
+    Trial,
+    held_out,
+    held_out_matches,
+    training_matches,
+)
 from mmdet_anyshot.apis.anyshot.verdicts import best_thresholds, pass_verdicts
 from mmdet_anyshot.apis.training import finish_stage
 from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.collection.collection import Collection
 from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto
 from mmdet_anyshot.engine.saved_model import write_weights
+from mmdet_anyshot.evaluation.matches import Matches
 from mmdet_anyshot.features.encoder import Encoder
 from mmdet_anyshot.models.class_map.calibration import calibrated
+from mmdet_anyshot.models.class_map.crop_classifier import RETIRED
 from mmdet_anyshot.visualization.fit_report import ClassFindings
 
 _LOW_SCORE = 0.02  # below it, detections add next to nothing to AP
@@ -40,21 +49,48 @@ class Photos:
         return {box.label for given, taught in pairs for box in taught.boxes[len(given.boxes) :]}
 
 
-def _without_thresholds(cfg: Config, labels: Sequence[int]) -> None:
-    """The classes that learn lose theirs, and all others keep them."""
+def _start_afresh(cfg: Config, labels: Sequence[int]) -> None:
+    """The classes that learn lose their thresholds and classifiers, and all others keep theirs."""
     known = cfg.model.test_cfg.get('thresholds', {})
     cfg.model.test_cfg.thresholds = {k: v for k, v in known.items() if int(k) not in labels}
+    for classifier in cfg.model.get('classifiers', ()):
+        classifier.labels = [RETIRED if label in labels else label for label in classifier.labels]
+
+
+def _mean_ap50(matches: dict[int, Matches]) -> float:
+    return float(np.mean([own.ap50() for own in matches.values()] or [0]))
 
 
 def _trained(
-    stages: FitStages, photos: Photos, held: Sequence[set[str]]
-) -> tuple[Detector, list[Trial]]:
+    stages: FitStages, photos: Photos, held: Sequence[set[str]], unscored: Sequence[int]
+) -> tuple[Detector, list[Trial], dict[int, Matches]]:
+    """The model, its trials, and their matches. Only complete photos count for ``unscored``."""
+    labels, settings = stages.classes.labels, stages.cfg.fit.lookalikes
+
+    def tried(checkpoints: list[Path]) -> tuple[list[Trial], Checked, dict[int, Matches]]:
+        trials = list(zip((Detector(path, _LOW_SCORE) for path in checkpoints), held, strict=True))
+        checked = held_out(trials, photos.given)
+        return trials, checked, held_out_matches(checked, held, photos.given, labels, unscored)
+
     checkpoints = list(map(finish_stage, stages.trials(photos.taught, held)))
     last = finish_stage(stages.final(photos.taught, checkpoints[-1]))
     if crops := stages.crops(photos.given, last):
         last = finish_stage(crops)
-    trials = (Detector(path, _LOW_SCORE) for path in checkpoints)
-    return Detector(last, _LOW_SCORE), list(zip(trials, held, strict=True))
+    trials, checked, matches = tried(checkpoints)
+    columns = [c for c in confused_columns(checked, labels, settings.min_confused) if c in matches]
+    if len(columns) > 1:
+        boxed = examples(Detector(last, _LOW_SCORE), photos.given, labels, columns, settings)
+
+        def with_classifier(title: str, start: Path, unseen: Container[str] = ()) -> Path:
+            seen = [photo for photo in boxed if photo.name not in unseen]
+            return finish_stage(stages.classifier(title, seen, columns, start))
+
+        titles = [f'Trial {number + 1} of details' for number in range(len(held))]
+        again = list(map(with_classifier, titles, checkpoints, held, strict=True))
+        closer, _, their_matches = tried(again)
+        if _mean_ap50(their_matches) >= _mean_ap50(matches) + settings.min_gain:
+            last, trials, matches = with_classifier('Learning details', last), closer, their_matches
+    return Detector(last, _LOW_SCORE), trials, matches
 
 
 def _calibrate(detector: Detector, labels: Sequence[int], thresholds: dict[int, float]) -> None:
@@ -94,15 +130,15 @@ def learn(
     partly_boxed = [label for label, is_so in zip(classes.labels, is_partial, strict=True) if is_so]
     if start := scratch / 'start.safetensors' if base else None:
         write_weights(start, base.model.state_with_more_classes(classes.split))  # type: ignore[union-attr]
-    _without_thresholds(cfg, classes.labels)
+    _start_afresh(cfg, classes.labels)
     stages = FitStages(
         cfg, scratch, classes, partly_boxed, start, {p.name for p in given if p.boxes}
     )
-    fitted, trials = _trained(stages, photos, held_back(given, encoder, cfg))
+    # Our guess that some objects lack a box may be wrong. If it is right, the estimate is too low.
+    unscored = partly_boxed * (boxed == 'some')
+    fitted, trials, matches = _trained(stages, photos, held_back(given, encoder, cfg), unscored)
     fitted.description.reported = classes.reported
 
-    # Our guess that some objects lack a box may be wrong. If it is right, the estimate is too low.
-    matches = held_out_matches(trials, given, classes.labels, partly_boxed * (boxed == 'some'))
     unchecked = [column for column in range(len(names)) if column not in matches]
     seen = training_matches(fitted, photos.taught, classes.labels, partly_boxed, unchecked)
     _calibrate(fitted, classes.labels, best_thresholds(seen, matches, cfg.fit.verdict))

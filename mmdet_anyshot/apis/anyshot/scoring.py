@@ -16,6 +16,7 @@ from mmdet_anyshot.collection.box_files import Unlabelled, read_boxes
 from mmdet_anyshot.collection.detections import PhotoDetections
 from mmdet_anyshot.collection.frames import find_footage
 from mmdet_anyshot.collection.labels import Box, Labels
+from mmdet_anyshot.collection.outlines import NO_MASK
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.evaluation.coco_figures import coco_figures, coco_index
 from mmdet_anyshot.evaluation.mistakes import TrueBox
@@ -114,7 +115,7 @@ def _coco_object(
     corners: Sequence[float], outlines: Sequence, photo: PhotoDetections, kind: str
 ) -> dict:
     if kind == 'segm':
-        polygons = [list(outline) for outline in outlines] or [[0] * 6]
+        polygons = [list(outline) for outline in outlines] or NO_MASK
         mask = run_lengths.merge(run_lengths.frPyObjects(polygons, photo.height, photo.width))
         return dict(segmentation=mask, area=run_lengths.area(mask))
     left, top, right, bottom = corners

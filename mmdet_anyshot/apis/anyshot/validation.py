@@ -10,6 +10,7 @@ from mmengine.structures import InstanceData
 
 from mmdet_anyshot.apis.anyshot.detector import Detector
 from mmdet_anyshot.apis.anyshot.folds import boxed_labels
+from mmdet_anyshot.apis.anyshot.parallel import in_order
 from mmdet_anyshot.collection.labels import ABSENT, PRESENT
 from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto
 from mmdet_anyshot.engine.progress import progress
@@ -17,6 +18,7 @@ from mmdet_anyshot.evaluation.matches import Matches
 from mmdet_anyshot.features.tiling import merged
 
 type Trial = tuple[Detector, set[str]]  # with the photos that it did not see
+type Checked = list[tuple[EncodedPhoto, InstanceData]]  # photos, and what was found in them
 
 _TO_SCORE, _TO_CALIBRATE = 40, 20  # boxed photos of a class; more would change little
 
@@ -54,16 +56,17 @@ def _corners(photo: EncodedPhoto, column: int, ignored: bool) -> np.ndarray:
     return np.array(own, np.float32).reshape(-1, 4)
 
 
+def _checked(samples: Sequence[tuple[Detector, EncodedPhoto]], title: str) -> Checked:
+    found = in_order(lambda sample: (sample[1], found_in(*sample)), samples, len(samples))
+    return list(progress(found, title, total=len(samples))) if samples else []
+
+
 def _matches(
-    samples: Sequence[tuple[Detector, EncodedPhoto]],
-    labels: Sequence[int],
-    partly_boxed: Sequence[int],
-    title: str,
+    checked: Checked, labels: Sequence[int], partly_boxed: Sequence[int]
 ) -> dict[int, Matches]:
     """By column. A photo counts for a class only if all its objects there are known."""
     rows = defaultdict(list)
-    for detector, photo in progress(samples, title) if samples else ():
-        found = found_in(detector, photo)
+    for photo, found in checked:
         table = np.c_[found.bboxes.numpy(), found.scores.numpy()].astype(np.float32)
         for column, label in enumerate(labels):
             is_full = photo.complete or label not in partly_boxed
@@ -74,21 +77,26 @@ def _matches(
     return {column: own for column, own in matches.items() if own.objects.any()}
 
 
+def held_out(trials: Sequence[Trial], photos: Sequence[EncodedPhoto]) -> Checked:
+    samples = [(detector, p) for detector, held in trials for p in _sample(photos, held, _TO_SCORE)]
+    return _checked(samples, 'Checking boxes')
+
+
 def held_out_matches(
-    trials: Sequence[Trial],
+    checked: Checked,
+    held: Sequence[set[str]],
     photos: Sequence[EncodedPhoto],
     labels: Sequence[int],
     partly_boxed: Sequence[int],
 ) -> dict[int, Matches]:
     """By column, for the classes of which each trial both learned from boxes and missed some."""
-    samples = [(detector, p) for detector, held in trials for p in _sample(photos, held, _TO_SCORE)]
     learned = [
-        {label for photo in photos if photo.name not in held for label in boxed_labels(photo)}
-        for _, held in trials
+        {label for photo in photos if photo.name not in own for label in boxed_labels(photo)}
+        for own in held
     ]
     return {
         column: own
-        for column, own in _matches(samples, labels, partly_boxed, 'Checking boxes').items()
+        for column, own in _matches(checked, labels, partly_boxed).items()
         if all(column in boxed for boxed in learned) and np.count_nonzero(own.objects) > 1
     }
 
@@ -104,4 +112,5 @@ def training_matches(
     if not any(boxed_labels(photo).intersection(columns) for photo in photos):
         return {}
     chosen = _sample(photos, {photo.name for photo in photos}, _TO_CALIBRATE)
-    return _matches([(detector, p) for p in chosen], labels, partly_boxed, 'Setting thresholds')
+    checked = _checked([(detector, photo) for photo in chosen], 'Setting thresholds')
+    return _matches(checked, labels, partly_boxed)

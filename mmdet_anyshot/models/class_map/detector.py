@@ -4,6 +4,7 @@ Shapes: T = H x W tokens of one photo, L backbone layers of D channels, C classe
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -29,7 +30,7 @@ from mmdet_anyshot.models.ops.box_pooling import box_means
 from mmdet_anyshot.models.ops.class_table import StoredSplit
 from mmdet_anyshot.models.ops.photo_frame import in_own_size
 
-STAGES = ('base', 'finetune', 'masks', 'crops', 'finetune_crops')
+STAGES = ('base', 'finetune', 'masks', 'crops', 'finetune_crops', 'classifier')
 _ROW_FOR_EACH_CLASS = ('map_head.', 'mask_head.head.kshot_logits.', 'head_of', 'outlined')
 _CLASSES_AT_ONCE = 16  # bounds the memory of a photo with hundreds
 
@@ -39,6 +40,7 @@ class ClassMapDetector(AnyShotDetector):
     """Wires a frozen backbone, a ``ClassMapHead`` and a ``MapBoxHead``.
 
     Masks come from a ``MapMaskHead`` or a ``CropStage``. The latter also tightens the boxes.
+    Each of the ``classifiers`` is a ``CropClassifier`` for some classes that look alike.
 
     Detections carry ``borrowed``, (detections, base classes): UniT's visual similarity (Eq. 7).
 
@@ -47,6 +49,7 @@ class ClassMapDetector(AnyShotDetector):
             leaves all others exactly as they were. ``'masks'`` trains the mask head alone.
             ``'crops'`` trains the second stage alone, on any stock dataset, whatever its classes;
             ``'finetune_crops'`` trains a copy of it for the ``boxed`` classes.
+            ``'classifier'`` trains the last of the ``classifiers`` alone.
         learning: The labels to fine-tune; by default the novel ones.
         boxed: The labels that have boxes in this stage. Only the others are mined, and only these
             get a fine-tuned box head. By default the base classes, or in fine-tuning ``learning``.
@@ -64,6 +67,7 @@ class ClassMapDetector(AnyShotDetector):
         test_cfg: dict,
         mask_head: dict | None = None,
         second_stage: dict | None = None,
+        classifiers: Sequence[dict] = (),
         stage: str = 'base',
         learning: Sequence[int] | None = None,
         boxed: Sequence[int] | None = None,
@@ -100,6 +104,10 @@ class ClassMapDetector(AnyShotDetector):
         self.second_stage: Any = second_stage and MODELS.build(
             dict(second_stage, num_classes=count, num_layers=layers, **sizes)
         )
+        self.classifiers: Any = nn.ModuleList(
+            MODELS.build(dict(one, in_channels=layers * self.backbone.channels))
+            for one in classifiers
+        )
         self.outlined = list(outlined)
         for part, stages in self._parts():
             if stage not in stages:
@@ -115,6 +123,8 @@ class ClassMapDetector(AnyShotDetector):
         if self.second_stage:
             yield self.second_stage.heads.shared, ('crops',)
             yield self.second_stage.heads.tuned, ('finetune_crops',)
+        for one in self.classifiers:
+            yield one, ('classifier',) * (one is self.classifiers[-1])
 
     @property
     def split(self) -> ClassSplit:
@@ -173,12 +183,13 @@ class ClassMapDetector(AnyShotDetector):
             super().check_data(samples, mode)
 
     def loss(self, batch_inputs: Any, batch_data_samples: Sequence[DetDataSample]) -> dict:
-        if self.stage in ('crops', 'finetune_crops'):
+        if self.stage in ('crops', 'finetune_crops', 'classifier'):
             photos = list(map(self._pixels, batch_inputs, batch_data_samples, strict=True))
             truths = [sample.gt_instances for sample in batch_data_samples]
-            grids = self.extract_feat(batch_inputs)
             (head,) = (part for part, stages in self._parts() if self.stage in stages)
-            return self.second_stage.loss(head, photos, grids, truths)
+            if self.stage == 'classifier':
+                return head.loss(self.backbone.encoder, photos, truths)
+            return self.second_stage.loss(head, photos, self.extract_feat(batch_inputs), truths)
         if 'step' not in batch_data_samples[0]:
             raise AnyShotError(
                 "ClassMapDetector needs dict(type='PrepareTrainingHook') in custom_hooks."
@@ -269,11 +280,22 @@ class ClassMapDetector(AnyShotDetector):
         self, photo: Tensor, grid: Tensor, query: Query
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """One photo's boxes, scores and labels, best first, and its maps (C, T)."""
+        min_score = query.min_score * (not query.tagged)
+        if self.classifiers:  # a box may yet go to another class
+            query = replace(query, min_score=0)
         boxes, scores, labels, maps = self._first_stage(grid, query)
         if self.second_stage:
             # It only lowers scores, so what falls short already needs no look.
             wanted = query.tagged | (self._calibrated(scores, labels) >= query.min_score)
             boxes, scores = self.second_stage.revise(photo, grid, boxes, scores, labels, wanted)
+        for classifier in self.classifiers:
+            boxes, scores, labels = classifier.rename(
+                self.backbone.encoder,
+                photo,
+                (boxes, scores, labels),
+                calibrated(min_score, 1 - min(self.thresholds)),
+                query.labels if query.tagged else None,
+            )
         scores = self._calibrated(scores, labels)
         best = scores.argsort(descending=True)[: self.test_cfg.max_per_img]
         return boxes[best], scores[best], labels[best], maps

@@ -30,6 +30,10 @@ JITTER, JITTER_PIXELS = (0.02, 0.14), 14  # the range of a side's standard error
 MIN_REVISED_SCORE, UNREVISED_QUALITY, REVISED_NMS_IOU = 0.05, 0.5, 0.6
 UNTUNED_SHARE = 0.75  # of the way to the crop's box; the head may not know where a class ends
 
+# Classifying crops
+CLASSIFIED_PER_PHOTO, MIN_CLASSIFIED_SCORE, MIN_SHARE = 3, 0.05, 0.01
+MIN_PRIOR = 0.3  # of a class that the first stage did not think of, beside 1 for its choice
+
 
 @dataclass(frozen=True)
 class TrainSettings:

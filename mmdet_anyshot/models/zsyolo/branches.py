@@ -16,6 +16,7 @@ from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.models.ops.class_table import ClassTable
 
 CONFIDENCE_INPUTS = ('visual', 'location', 'semantic')
+_TEMPERATURE = 0.1
 
 
 def cosines(semantics: Tensor, prototypes: Tensor) -> Tensor:
@@ -33,11 +34,27 @@ def semantic_losses(
 
 @MODELS.register_module()
 class PrototypeTask(nn.Module):
-    """The side task of ZS-YOLO: predict the class's prototype, which has ``size`` numbers."""
+    """The side task of ZS-YOLO: predict the class's prototype, which has ``size`` numbers.
 
-    def __init__(self, *, classes: ClassTable, size: int) -> None:
+    Args:
+        centred: Take the seen classes' mean from every prototype. Attributes are all positive, so
+            the cosines of any two classes are otherwise high.
+        contrast: The weight of a softmax loss over the seen prototypes, not in the paper. The
+            paper's is nearly satisfied by a neighbour's prototype.
+    """
+
+    def __init__(
+        self, *, classes: ClassTable, size: int, centred: bool = False, contrast: float = 0.0
+    ) -> None:
         super().__init__()
         self.size, self._vectors = size, classes.vectors
+        self.centred, self.contrast = centred, contrast
+
+    def as_prototypes(self, vectors: Tensor) -> Tensor:
+        """Of any classes, from their vectors."""
+        if not self.centred:
+            return vectors
+        return F.normalize(vectors, dim=1) - F.normalize(self._vectors(), dim=1).mean(dim=0)
 
     def prototypes(self) -> Tensor:
         vectors = self._vectors()
@@ -46,12 +63,14 @@ class PrototypeTask(nn.Module):
                 f'The prototypes have {vectors.shape[1]} numbers each, but side_task.size is '
                 f'{self.size}. Set it to {vectors.shape[1]}.'
             )
-        return vectors
+        return self.as_prototypes(vectors)
 
     def forward(
         self, on_objects: Tensor, seen_labels: Tensor, on_background: Tensor
     ) -> tuple[Tensor, Tensor]:
-        return semantic_losses(on_objects, seen_labels, on_background, self.prototypes())
+        pull, push = semantic_losses(on_objects, seen_labels, on_background, self.prototypes())
+        logits = self.seen_scores(on_objects) / _TEMPERATURE
+        return pull + self.contrast * F.cross_entropy(logits, seen_labels, reduction='sum'), push
 
     def seen_scores(self, semantics: Tensor) -> Tensor:
         return cosines(semantics, self.prototypes())

@@ -96,6 +96,8 @@ class ZeroShotDetector(AnyShotDetector, SingleStageDetector):
             semantics = self.classifier(self.box_features(level, boxes, meta))
         if self._prototypes is None:
             self._prototypes = self.bbox_head.classes.look_up(self.names)
+            if self.name_by == 'semantics':
+                self._prototypes = self.bbox_head.side_task.as_prototypes(self._prototypes)
         return cosines(semantics, self._prototypes.to(semantics)).argmax(dim=1).tolist()
 
     def _labelled(self, indices: list[int], like: Tensor) -> Tensor:

@@ -30,6 +30,8 @@ class ZSYOLOHead(ZeroShotHead):
             the paper's 1, several cells answer for a large object, which learns in far fewer steps.
         background_iou: A prediction is background if it overlaps no true box by more than this.
             The paper has 0.
+        no_prototype_iou: Background learns to match no prototype only up to this overlap. A poor
+            box of an object has the features of the good box beside it.
         neg_iou_thr: Up to this overlap, a prediction that answers for no object learns a confidence
             of 0, as in Darknet. With 0, nothing lowers the confidence of a poor box of an object.
         confidence_target: ``'one'`` for predictions that answer for an object, as in the paper; or
@@ -48,6 +50,7 @@ class ZSYOLOHead(ZeroShotHead):
         stride: int = 32,
         span: float = 1.0,
         background_iou: float = 0.0,
+        no_prototype_iou: float = 1.0,
         neg_iou_thr: float = 0.6,
         confidence_target: str = 'one',
         loss_bbox: dict | None = None,
@@ -63,7 +66,7 @@ class ZSYOLOHead(ZeroShotHead):
         self.register_buffer('anchors', torch.tensor(anchors, dtype=torch.float), persistent=False)
         self.stride, self.background_iou, self.neg_iou_thr = stride, background_iou, neg_iou_thr
         self.confidence_target, self.location_weight = confidence_target, location_weight
-        self.span = span * stride
+        self.span, self.no_prototype_iou = span * stride, no_prototype_iou
         self.loss_bbox = MODELS.build(loss_bbox) if loss_bbox else None
         self.train_cfg, self.test_cfg = train_cfg, test_cfg
 
@@ -105,8 +108,9 @@ class ZSYOLOHead(ZeroShotHead):
         if self.confidence_target == 'one':
             targets = torch.ones_like(targets)
             negatives = background | (others & (best <= self.neg_iou_thr))
+        nothing = background & (best <= self.no_prototype_iou)
         losses = self.branch_losses(
-            semantics, logits, objects, labels[owned], targets, negatives, background
+            semantics, logits, objects, labels[owned], targets, negatives, nothing
         )
         if self.confidence_target == 'iou':
             rest = others & ~background
