@@ -25,7 +25,7 @@ from mmdet_anyshot.features.views import Size, View
 from mmdet_anyshot.files import atomic_path, write_json
 from mmdet_anyshot.hub import pinned
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DESCRIPTION, WEIGHTS = 'model.json', 'model.safetensors'
 SHIPPED_BASE = Path(__file__).parents[1] / 'base_model'
 
@@ -86,7 +86,7 @@ def _from_data(node: dict) -> Any:
 
 
 def _upgraded(content: dict) -> dict:
-    """Format 1 has no ``tiling``, and another name for one setting."""
+    """Format 1 has another name for one setting. What later ones added is optional."""
     if 'least_logit' in (settings := content['model']['test_cfg']):
         settings['min_logit'] = settings.pop('least_logit')
     return content | dict(format_version=FORMAT_VERSION)

@@ -357,7 +357,7 @@ def test_a_moved_work_directory_detects_without_its_config(
     [
         (lambda c: c['model'].update(map_head=dict(type='os.system', command='')), 'os.system'),
         (lambda c: c['model'].update(map_head=dict(type='CameraMotionCompensation')), 'Camera'),
-        (lambda c: c.update(format_version=3), 'later release'),
+        (lambda c: c.update(format_version=4), 'later release'),
     ],
 )
 def test_a_model_that_could_run_code_or_is_too_new_is_refused(stars, tmp_path, edit, message):

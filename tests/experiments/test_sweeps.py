@@ -5,6 +5,7 @@ import pytest
 from mmdet_anyshot.apis import training
 from mmdet_anyshot.cli import budget, sweep
 from mmdet_anyshot.experiments.budget import advice, budget_sweep
+from mmdet_anyshot.visualization.sweep_report import write_report
 
 FEW = 'test_dataloader.dataset.indices=3'
 
@@ -91,3 +92,26 @@ def test_the_budget_tool_answers(unit_file, tmp_path, stages, capsys):
         '| 0 tags, 2 boxes | 14 tags, 0 boxes |' in printed
         and 'Best for each novel class' in printed
     )
+
+
+def test_runs_are_paired_by_photo(tmp_path):
+    def cell(row, *runs):
+        runs = [{'AP': ap, 'AP_resampled': drawn} for ap, drawn in runs]
+        return dict(row=row, column='all', runs=runs)
+
+    # The draws move each run by 20 points, and the seeds' mean gain only from 1 to 3.
+    first = cell('first', (50, [40, 40, 60, 60]), (52, [42, 42, 62, 62]))
+    second = cell('second', (51, [41, 41, 62, 62]), (55, [43, 43, 66, 66]))
+    write_report([first, second], ['AP'], tmp_path)
+    assert '| second, all | +2.0 (+1.0 to +3.0) |' in (tmp_path / 'table.md').read_text()
+
+
+def test_equal_detections_differ_in_no_draw_of_the_photos(zsyolo_file, tmp_path):
+    study, renamed = tmp_path / 'study.py', {'model.names': 'all'}
+    rows = dict(a=dict(config=str(zsyolo_file)), b=dict(config=str(zsyolo_file), options=renamed))
+    columns = {'AP': {'test_evaluator.resamples': 20}}
+    study.write_text(f'rows = {rows}\ncolumns = {columns}\nfigures = ["zero_shot/mix/AP"]')
+    sweep.main([str(study), *folders(tmp_path)[:-2]])
+    assert '| b, AP | +0.0 (+0.0 to +0.0) |' in (tmp_path / 'out/table.md').read_text()
+    (run,) = json.loads((tmp_path / 'out/results.json').read_text())[0]['runs']
+    assert len(set(run['zero_shot/mix/AP_resampled'])) > 1

@@ -1,4 +1,4 @@
-"""Models and work directories of the first release open whole."""
+"""Models and work directories of earlier formats open whole."""
 
 import json
 import shutil
@@ -11,7 +11,11 @@ from matplotlib.cbook import get_sample_data
 from mmdet_anyshot.apis import anyshot, load_config, train
 
 STORED = ROOT / 'tests' / 'format1'
-DETECTIONS = json.loads((STORED / 'detections.json').read_text())
+DETECTIONS = {
+    (folder.name, name): photos
+    for folder in ROOT.glob('tests/format*')
+    for name, photos in json.loads((folder / 'detections.json').read_text()).items()
+}
 
 
 @pytest.fixture(autouse=True)
@@ -19,15 +23,15 @@ def _in_float32(monkeypatch):
     monkeypatch.setattr('torch.cpu.get_capabilities', dict)
 
 
-@pytest.mark.parametrize('name', DETECTIONS)
-def test_it_gives_the_same_detections(name):
+@pytest.mark.parametrize(('version', 'name'), sorted(DETECTIONS))
+def test_it_gives_the_same_detections(version, name):
     is_base = name == 'base'
     masks = name not in ('zsyolo', 'base')
-    detector = anyshot.Detector(name if is_base else STORED / name, 0.1, masks)
+    detector = anyshot.Detector(name if is_base else ROOT / 'tests' / version / name, 0.1, masks)
     if is_base:  # it is ours, and has gained a second stage
         detector.model.second_stage = None
         del detector.model.test_cfg.usual_threshold
-    for photo, expected in DETECTIONS[name].items():
+    for photo, expected in DETECTIONS[version, name].items():
         path = get_sample_data(photo, False) if is_base else STORED / 'scenes/test' / photo
         found = detector(path).detections
         assert [item.name for item in found] == [item['name'] for item in expected]
