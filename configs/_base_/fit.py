@@ -42,6 +42,9 @@ fit = dict(
     # `min_patch_pixels` a side. One view takes up to `max_views` times the base's tokens. Tiles
     # take over where `max_untiled` times would not do.
     scale=dict(quantile=0.25, min_side=2.5, min_patch_pixels=5, max_views=3, max_untiled=4.5),
+    # Each boxed photo is also seen `per_photo` times in part, up to `max_zoom` times as large or as
+    # small, within `views` for them all. A part has about `tokens`.
+    zooms=dict(per_photo=8, views=300, max_zoom=1.4, tokens=1000),
     # A class is only partly boxed if its unboxed lookalikes are more than this share of its boxed.
     max_unboxed=0.3,
     # A trial holds back this share of the unboxed photos, but keeps at least so many of each class.

@@ -32,6 +32,7 @@ class EncodedPhoto:
     complete: bool | None = None
     video: str | None = None
     copies: list[str] = field(default_factory=list)  # its names in other class folders
+    zooms: list[EncodedView] = field(default_factory=list)  # for training alone
 
 
 def _record(
@@ -72,7 +73,9 @@ def write_records(
 ) -> None:
     """``labels`` gives the model's label for each class of the photos' collection."""
     records = [
-        _record(photo, seen, labels, partly_boxed) for photo in photos for seen in photo.views
+        _record(photo, seen, labels, partly_boxed)
+        for photo in photos
+        for seen in photo.views + photo.zooms
     ]
     records = [record for record in records if set(record['tags']) != {UNKNOWN}] or records
     with atomic_path(path) as scratch:

@@ -10,6 +10,7 @@ import transformers
 from benchmarks.measuring import timed
 from mmdet_anyshot.apis.anyshot import Detector
 from mmdet_anyshot.apis.anyshot.encoding import encode_photos
+from mmdet_anyshot.apis.anyshot.fit_stages import fit_config
 from mmdet_anyshot.collection.collection import read_collection
 from mmdet_anyshot.collection.photos import read_photo
 from mmdet_anyshot.compat.device import has_fast_bf16
@@ -24,8 +25,8 @@ def ours(folder: Path, tags: Path) -> float:
     base, collection = Detector('base'), read_collection(folder, tags)
     with tempfile.TemporaryDirectory() as scratch:
         encoder = replace(base.model.backbone.encoder, store=FeatureCache(scratch))
-        pictures = Path(scratch, 'pictures')
-        return timed(lambda: encode_photos(collection, encoder, base.description, pictures))
+        cfg, pictures = fit_config(base, 0, 'normal', None), Path(scratch, 'pictures')
+        return timed(lambda: encode_photos(collection, encoder, cfg, pictures))
 
 
 def first_release(folder: Path) -> float:

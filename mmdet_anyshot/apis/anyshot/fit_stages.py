@@ -138,7 +138,7 @@ class FitStages:
                 self._stage(self._with_base('fold'), f'Trial {number}', own, self.start)
                 for number, own in enumerate(seen, start=1)
             ]
-        tagged = [replace(photo, boxes=[], views=photo.views[:1]) for photo in seen[0]]
+        tagged = [replace(photo, boxes=[], views=photo.views[:1], zooms=[]) for photo in seen[0]]
         return [self._stage('trial', 'Learning tags', tagged, self.start)]
 
     def final(self, photos: Sequence[EncodedPhoto], trial: Path) -> Config:

@@ -27,7 +27,7 @@ from mmdet_anyshot.collection.box_files import Unlabelled
 from mmdet_anyshot.collection.collection import Collection, read_collection
 from mmdet_anyshot.compat.device import running_on
 from mmdet_anyshot.engine.progress import announce
-from mmdet_anyshot.engine.saved_model import Description, locate, replacing_model, write_model
+from mmdet_anyshot.engine.saved_model import locate, replacing_model, write_model
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.visualization.fit_report import ClassFindings, write_report
 
@@ -113,7 +113,7 @@ def fit(
             if not ranks.rank:
                 announce(expected_time(collection, taught, cfg))
             pictures = scratch / 'pictures'
-            given = encode_photos(collection, encoder, Description.of(cfg), pictures, ranks, taught)
+            given = encode_photos(collection, encoder, cfg, pictures, ranks, taught)
         if ranks.rank:
             return Fitted(folder, folder / _REPORT, [], 0, [], [], {}, [], ranks.rank)
         labelled = with_pseudo_labels(given, advice, encoder, cfg.fit.teaching) if advice else given

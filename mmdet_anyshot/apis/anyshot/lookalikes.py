@@ -64,5 +64,8 @@ def examples(
         replace(photo, boxes=_mined(detector, photo, names, settings.min_mined_score))
         for photo in progress(tagged[:: 1 + views // settings.mined_views], 'Finding examples')
     ]
-    own = (replace(p, boxes=[b for b in p.boxes if b.label in columns]) for p in (*photos, *mined))
+    own = (
+        replace(p, boxes=[b for b in p.boxes if b.label in columns], zooms=[])
+        for p in (*photos, *mined)
+    )
     return list(filter(boxed_labels, own))
