@@ -24,6 +24,7 @@ from mmdet_anyshot.collection.detections import Detection, PhotoDetections
 from mmdet_anyshot.collection.drawings import find_originals
 from mmdet_anyshot.collection.labels import Labels
 from mmdet_anyshot.collection.photos import read_photo
+from mmdet_anyshot.compat.allocator import keep_freed_memory
 from mmdet_anyshot.features.views import View
 from mmdet_anyshot.models.teachers.candidates import candidates
 
@@ -128,6 +129,7 @@ def main() -> None:
         '--detr', action='store_true', help='also fine-tune DETR for as long as five and all took'
     )
     args = parser.parse_args()
+    keep_freed_memory()
     columns = args.labels + [f'detr-{name}' for name in BOXES if args.detr and name in args.labels]
     print(f'| Job | {" | ".join(columns)} |\n|---|{"---|" * len(columns)}')
     rows = []

@@ -13,6 +13,7 @@ from mmdet_anyshot.apis.fetching import fetch
 from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.cli.common import plain_errors
 from mmdet_anyshot.cli.review import review
+from mmdet_anyshot.compat.allocator import keep_freed_memory
 from mmdet_anyshot.features import FeatureCache
 
 SOME_PHOTOS_UNREADABLE = 3
@@ -108,4 +109,5 @@ _JOBS: dict[str, Callable[..., None]] = dict(
 def run(job: str, arguments: dict[str, Any]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal lacks is no error
         sys.stdout.reconfigure(errors='backslashreplace')
+    keep_freed_memory()
     _JOBS[job](**arguments)

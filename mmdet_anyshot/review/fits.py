@@ -15,6 +15,7 @@ from typing import Any
 
 from mmdet_anyshot.apis.anyshot import Fitted, fit
 from mmdet_anyshot.classes.names import name_key
+from mmdet_anyshot.compat.allocator import keep_freed_memory
 from mmdet_anyshot.engine.progress import progress_to
 from mmdet_anyshot.errors import AnyShotError
 from mmdet_anyshot.files import write_json
@@ -26,6 +27,7 @@ _FINDINGS = ('name', 'verdict', 'advice', 'ap50', 'interval')
 def _work(fit: Callable[..., Fitted], arguments: dict[str, Any], page: Connection) -> None:
     """If the page's process dies, so does this one, at its next report."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the page's process ends it
+    keep_freed_memory()
     try:
         with progress_to(lambda *report: page.send(('progress', report))):
             fitted = fit(**arguments)
