@@ -13,7 +13,6 @@ REVISIONS = {
     'facebook/dinov2-small': 'ed25f3a31f01632728cabb09d1542f84ab7b0056',
     'facebook/dinov2-base': 'f9e44c814b77203eaa57a6bdbbd535f21ede1415',
     'facebook/detr-resnet-50': '1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b',
-    'facebook/sam2.1-hiera-tiny': 'de431c4043854a71d8101e17995dfe596bf101a5',
     'google/owlvit-base-patch32': 'cbc355fb364588351c5d51c7f74465e8e7ec6f72',
     'sentence-transformers/all-MiniLM-L6-v2': '1110a243fdf4706b3f48f1d95db1a4f5529b4d41',
     'timm/inception_resnet_v2.tf_in1k': '836b07d7d599da247de92f148c7a07fda18afced',

@@ -1,5 +1,5 @@
-# The shipped base's second stage, from VOC's boxes with model-labelled outlines, and the boxes and
-# masks of COCO. It sees all 80 classes, unnamed, so it never counts for a novel-class figure.
+# The shipped base's second stage, from the boxes of VOC and the boxes and masks of COCO. It sees
+# all 80 classes, unnamed, so it must stay out of any figure on novel classes.
 _base_ = '../unit/maps_dinov2_voc07_full.py'
 
 load_from = 'work_dirs/maps_dinov2_voc07_full/iter_5000.pth'
@@ -14,13 +14,6 @@ with_masks = [
     dict(step, with_mask=True, poly2mask=False) if step['type'] == 'LoadAnnotations' else step
     for step in _base_.train_pipeline
 ]
-# tools/build_base.py writes this file.
-voc = dict(
-    type='CocoDataset',
-    ann_file='work_dirs/voc07_outlined.json',
-    metainfo=dict(classes=['object']),
-    pipeline=with_masks,
-)
 coco = dict(
     type='CocoDataset',
     data_root='data/coco/',
@@ -34,9 +27,12 @@ train_dataloader = dict(
     dataset=dict(
         _delete_=True,
         type='ConcatDataset',
-        datasets=[voc, dict(type='RepeatDataset', times=4, dataset=coco)],
+        datasets=[
+            dict(_base_.train_data, indices=1500, pipeline=_base_.train_pipeline),
+            dict(type='RepeatDataset', times=3, dataset=coco),
+        ],
         ignore_keys=['classes', 'palette', 'dataset_type'],
     ),
 )
-train_cfg = dict(max_iters=8000)
+train_cfg = dict(max_iters=3000)
 optim_wrapper = dict(optimizer=dict(lr=0.006))

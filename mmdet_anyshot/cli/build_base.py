@@ -9,8 +9,6 @@ from mmdet_anyshot.apis.config import CONFIGS, use_bfloat16_if_fast
 from mmdet_anyshot.apis.training import finish_stage
 from mmdet_anyshot.cli.common import plain_errors
 from mmdet_anyshot.engine.saved_model import SHIPPED_BASE, replacing_model, write_model
-from mmdet_anyshot.experiments.outlining import write_outlined
-from mmdet_anyshot.models.teachers.sam import SamTeacher
 
 
 def ship(checkpoint: Path) -> None:
@@ -24,8 +22,6 @@ def ship(checkpoint: Path) -> None:
 def main() -> None:
     boxes = finish_stage(load_config(CONFIGS / 'unit/maps_dinov2_voc07_full.py'))
     crops = load_config(CONFIGS / '_base_/shipped_crops.py', {'load_from': str(boxes)})
-    if not (outlined := Path(crops.voc.ann_file)).exists():
-        write_outlined(crops.train_data, SamTeacher(), outlined)
     use_bfloat16_if_fast(crops)
     ship(finish_stage(crops))
     print(f'Wrote {SHIPPED_BASE}. Bring the figures in its README.md up to date.')
