@@ -44,7 +44,7 @@ fit = dict(
     scale=dict(quantile=0.25, min_side=2.5, min_patch_pixels=5, max_views=3, max_untiled=4.5),
     # Each boxed photo is also seen `per_photo` times in part, up to `max_zoom` times as large or as
     # small, within `views` for them all. A part has about `tokens`.
-    zooms=dict(per_photo=8, views=300, max_zoom=1.4, tokens=1000),
+    zooms=dict(per_photo=8, views=120, max_zoom=1.4, tokens=1000),
     # A class is only partly boxed if its unboxed lookalikes are more than this share of its boxed.
     max_unboxed=0.3,
     # A trial holds back this share of the unboxed photos, but keeps at least so many of each class.
@@ -59,7 +59,7 @@ fit = dict(
     # If the trials misname `min_confused` of the objects, they try a classifier of crops. It also
     # learns from the boxes found in about `mined_views` tagged views, and stays if it adds
     # `min_gain` to their AP50.
-    lookalikes=dict(min_confused=0.1, mined_views=300, min_mined_score=0.3, min_gain=0.02),
+    lookalikes=dict(min_confused=0.15, mined_views=300, min_mined_score=0.3, min_gain=0.02),
     teaching=dict(
         # It looks at so many views, for the classes that are boxed in fewer than `enough_photos`.
         views=160,
@@ -73,7 +73,7 @@ fit = dict(
         sure=0.18,
         unsure=0.04,
     ),
-    # What `--effort` multiplies the steps, and the views that the teacher sees, by.
+    # What `--effort` multiplies the steps, the zooms and the views that the teacher sees by.
     efforts=dict(fast=0.4, normal=1, best=3),
     # A stage takes the most of `min` steps, `per_photo` a photo, `per_class` a class,
     # `per_boxed` a view of a boxed photo and `per_taught` one of a model-labelled photo. Few boxes

@@ -31,7 +31,9 @@ def test_each_holds_its_box_at_a_bounded_zoom(left, top, tokens):
         assert 0.7 < zoom < 1.41
 
 
-@pytest.mark.parametrize(('boxed', 'each'), [(5, 8), (150, 2), (300, 1), (3000, 0)])
-def test_their_number_is_bounded(boxed, each):
+@pytest.mark.parametrize(
+    ('boxed', 'effort', 'each'), [(5, 1, 8), (5, 0.4, 3), (50, 1, 2), (150, 1, 0), (150, 3, 2)]
+)
+def test_their_number_is_bounded(boxed, effort, each):
     photos = [photo(Box(0, (0, 0, 5, 5)))] * boxed + [photo()] * 50
-    assert zooms_per_photo(photos, SETTINGS) == each
+    assert zooms_per_photo(photos, SETTINGS, effort) == each

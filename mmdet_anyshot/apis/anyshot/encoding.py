@@ -31,7 +31,7 @@ def planned_views(
     photos = {p.name: p for p in collection.photos if p.name in taught or (p.tags != UNKNOWN).any()}
     description, settings = Description.of(cfg), cfg.fit.zooms
     # Tiles overlap, and so show each object in several places already.
-    count = 0 if cfg.tiling else zooms_per_photo(collection.photos, settings)
+    count = 0 if cfg.tiling else zooms_per_photo(collection.photos, settings, cfg.fit.effort)
 
     def plan(name: str, size: Size) -> tuple[Planned, Planned]:
         own, views = photos[name], description.views(size)

@@ -13,9 +13,9 @@ from mmdet_anyshot.collection.collection import LabelledPhoto
 from mmdet_anyshot.features.views import Size, View
 
 
-def zooms_per_photo(photos: Sequence[LabelledPhoto], settings: ConfigDict) -> int:
+def zooms_per_photo(photos: Sequence[LabelledPhoto], settings: ConfigDict, effort: float) -> int:
     boxed = sum(any(not box.ignored for box in photo.boxes) for photo in photos)
-    return min(settings.per_photo, settings.views // max(boxed, 1))
+    return int(effort * min(settings.per_photo, settings.views / max(boxed, 1)))
 
 
 def zoomed_views(
