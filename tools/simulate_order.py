@@ -19,6 +19,7 @@ from mmdet_anyshot.apis.anyshot.survey import TokenReader
 from mmdet_anyshot.cli.common import plain_errors
 from mmdet_anyshot.collection.collection import Collection, read_collection
 from mmdet_anyshot.collection.photos import find_photos, read_photo
+from mmdet_anyshot.compat.allocator import keep_freed_memory
 from mmdet_anyshot.features.encoded import view_pixels
 from mmdet_anyshot.features.store import FeatureCache
 from mmdet_anyshot.review.importing import take_in
@@ -74,6 +75,7 @@ def main() -> None:
     parser.add_argument('--seeds', nargs='+', type=int, default=[0, 1, 2])
     parser.add_argument('--photos', type=int, default=15)
     args = parser.parse_args()
+    keep_freed_memory()
     print('| Job | Seed | Random: AP50 (boxes) | Ours |\n|---|---|---|---|')
     read, rows = TokenReader(), []
     for seed in args.seeds:

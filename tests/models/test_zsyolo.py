@@ -108,6 +108,19 @@ def test_the_losses_of_the_variants():
     assert 'loss_semantic' not in three_cell_losses(side_task=None, confidence_inputs=['visual'])
 
 
+def test_the_losses_for_naming():
+    pull, push = 5 * (0.6 - 1) ** 2, (12 / 13) ** 2
+    poor_box = dict(background_iou=0.5)  # the second, whose cosines are both the root of a half
+    assert three_cell_losses(**poor_box)['loss_semantic'] == approx(pull + push + 0.5)
+    assert three_cell_losses(**poor_box, no_prototype_iou=0)['loss_semantic'] == approx(pull + push)
+    task = dict(type='PrototypeTask', size=2)
+    contrasted = three_cell_losses(side_task=dict(task, contrast=2))['loss_semantic']
+    assert contrasted == approx(pull + push + 5 * 2 * log(1 + np.exp(8 - 6)))
+    # Less their mean, the prototypes point along (1, -1) and (-1, 1).
+    centred = three_cell_losses(side_task=dict(task, centred=True))['loss_semantic']
+    assert centred == approx(5 * (-0.2 / 2**0.5 - 1) ** 2 + (17 / 13) ** 2 / 2)
+
+
 def test_a_poor_anchor_on_an_object_is_negative_but_no_semantic_background():
     cfg = load_config(CONFIGS / 'zsyolo/zsretina_r50-fpn_voc_10-10-1.py').model
     anchors = dict(type='AnchorGenerator', scales=[1], ratios=[1.0], strides=[10])
