@@ -3,7 +3,7 @@
 
 A job is a folder with train/, test/, boxes.json and truth.json. The true boxes stand in for the
 person, who starts with no tags. For a seed, both orders start from the same photo. The fits take
-the fast effort.
+the fast effort and no teacher, so they learn from those photos alone.
 """
 
 import argparse
@@ -62,7 +62,7 @@ def measured(
     with tempfile.TemporaryDirectory() as scratch:
         file, model = Path(scratch, 'labels.json'), Path(scratch, 'model')
         boxes = label(file, truth, grids, seed, count)
-        anyshot.fit(job / 'train', boxes=file, out=model, seed=seed, effort='fast')
+        anyshot.fit(job / 'train', boxes=file, out=model, seed=seed, effort='fast', teacher='none')
         cache_tokens(model, job / 'test')
         scores = anyshot.evaluate(model, job / 'test', boxes=job / 'truth.json')
     return sum(score.ap50 for score in scores.classes.values()) / len(truth.classes), boxes

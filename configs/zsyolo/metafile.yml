@@ -42,6 +42,9 @@ Models:
   - Name: zsyolo_dinov2_voc07_10-10-1
     In Collection: ZS-YOLO
     Config: configs/zsyolo/zsyolo_dinov2_voc07_10-10-1.py
+  - Name: zsyolo_dinov2_voc07_10-10-1_naming
+    In Collection: ZS-YOLO
+    Config: configs/zsyolo/zsyolo_dinov2_voc07_10-10-1_naming.py
   - Name: zsyolo_dinov2_voc07_10-10-1_sentence
     In Collection: ZS-YOLO
     Config: configs/zsyolo/zsyolo_dinov2_voc07_10-10-1_sentence.py

@@ -26,6 +26,7 @@ from mmdet_anyshot.apis.training import finish_stage
 from mmdet_anyshot.classes.names import quoted
 from mmdet_anyshot.collection.collection import Collection
 from mmdet_anyshot.datasets.collection_dataset import EncodedPhoto
+from mmdet_anyshot.engine.progress import announce
 from mmdet_anyshot.engine.saved_model import write_weights
 from mmdet_anyshot.evaluation.matches import Matches
 from mmdet_anyshot.features.encoder import Encoder
@@ -79,6 +80,7 @@ def _trained(
     trials, checked, matches = tried(checkpoints)
     columns = [c for c in confused_columns(checked, labels, settings.min_confused) if c in matches]
     if len(columns) > 1:
+        announce('Some classes look alike. Learning their details takes a few minutes more.')
         boxed = examples(Detector(last, _LOW_SCORE), photos.given, labels, columns, settings)
 
         def with_classifier(title: str, start: Path, unseen: Container[str] = ()) -> Path:

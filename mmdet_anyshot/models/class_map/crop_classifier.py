@@ -84,8 +84,7 @@ class CropClassifier(nn.Module):
     ) -> Detections:
         """Each object's best score, shared anew among the classes, or among those ``allowed``."""
         boxes, scores, labels = found
-        votes = scores[:, None] * (labels[:, None] == self.labels)
-        own = votes.amax(dim=1)
+        own, column_of = (scores[:, None] * (labels[:, None] == self.labels)).max(dim=1)
         chosen = own >= max(min_score, settings.MIN_CLASSIFIED_SCORE)
         if torch.compiler.is_exporting():  # a graph needs at least one
             chosen = chosen | (own == own.amax(dim=0))
@@ -95,7 +94,8 @@ class CropClassifier(nn.Module):
         objects = boxes[chosen[nms(boxes[chosen], own[chosen], settings.REVISED_NMS_IOU)]]
         torch._check(objects.shape[0] > 0)
         same = box_iou(objects, boxes) > settings.REVISED_NMS_IOU
-        votes = (same[..., None] * votes).amax(dim=1)
+        votes = own.new_zeros(objects.shape[0], len(self.labels))
+        votes = votes.scatter_reduce(1, column_of.expand_as(same), same * own, 'amax')
         best = votes.amax(dim=1, keepdim=True)
         # The first stage's view counts too: only it can tell a 6 from a 9, as crops are turned.
         prior = (votes / best.clamp(min=1e-6) + settings.MIN_PRIOR).log()
