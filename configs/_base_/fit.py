@@ -61,9 +61,11 @@ fit = dict(
     # `min_gain` to their AP50.
     lookalikes=dict(min_confused=0.15, mined_views=300, min_mined_score=0.3, min_gain=0.02),
     teaching=dict(
-        # It looks at so many views, for the classes that are boxed in fewer than `enough_photos`.
+        # It looks at so many views, for the classes that lack enough boxes or boxed photos. Beside
+        # more, its idea of where an object ends would only blur the person's.
         views=160,
         enough_photos=5,
+        enough_boxes=20,
         # It knows a class if its best guesses meet this share of the boxes, and its scores rank
         # the tags with this AUC or, where tags cannot tell, typically reach `min_score`.
         min_recall=0.25,

@@ -2,16 +2,19 @@
 
 import json
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from helpers import changed_keys, edited_json, shorten_fits, weights, write_tags
+from helpers import CONFIGS, changed_keys, edited_json, shorten_fits, weights, write_tags
 from mmdet.registry import MODELS
 from scipy import ndimage
 
-from mmdet_anyshot.apis import anyshot
+from mmdet_anyshot.apis import anyshot, load_config
+from mmdet_anyshot.apis.anyshot.teaching import needy_columns
 from mmdet_anyshot.cli.command import main
+from mmdet_anyshot.collection.labels import Box
 from mmdet_anyshot.datasets.scenes import write_scenes
 from mmdet_anyshot.errors import AnyShotError
 
@@ -66,6 +69,18 @@ def kites(job, path, edit=lambda item: None):
             edit(item)
 
     return edited_json(job / 'train.json', path, keep)
+
+
+@pytest.mark.parametrize(
+    ('photos', 'each', 'unboxed', 'needy'),
+    [(4, 30, 1, [0]), (19, 1, 1, [0]), (5, 4, 1, []), (2, 1, 0, [])],
+)
+def test_the_teacher_helps_until_there_are_enough_boxes(photos, each, unboxed, needy):
+    boxes = [[Box(0, (0, 0, 9, 9))] * each] * photos + [[]] * unboxed
+    collection = SimpleNamespace(
+        classes=['kite'], photos=[SimpleNamespace(boxes=own, tags=np.ones(1)) for own in boxes]
+    )
+    assert needy_columns(collection, load_config(CONFIGS / '_base_/fit.py')) == needy
 
 
 def test_names_and_unlabelled_photos_make_a_detector(fit, job):

@@ -53,12 +53,15 @@ class Advice:
 
 def needy_columns(collection: Collection, cfg: Config) -> list[int]:
     """The classes with few boxes, which some photo without their boxes may show."""
-    counts, may_gain = np.zeros((2, len(collection.classes)), int)
+    settings = cfg.fit.teaching
+    boxes, photos, may_gain = np.zeros((3, len(collection.classes)), int)
     for photo in collection.photos:
-        is_boxed = np.isin(range(len(counts)), [box.label for box in photo.boxes])
-        counts += is_boxed
-        may_gain |= ~is_boxed & (photo.tags != ABSENT)
-    is_needy = (counts < cfg.fit.teaching.enough_photos) & (may_gain > 0)
+        own = np.bincount([box.label for box in photo.boxes], minlength=len(boxes))
+        boxes, photos = boxes + own, photos + (own > 0)
+        may_gain |= (own == 0) & (photo.tags != ABSENT)
+    is_needy = ((photos < settings.enough_photos) | (boxes < settings.enough_boxes)) & (
+        may_gain > 0
+    )
     return np.flatnonzero(is_needy).tolist() if cfg.teacher else []
 
 
