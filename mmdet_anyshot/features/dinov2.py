@@ -58,8 +58,8 @@ class Linear(nn.Module):
 
 def exact_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     """Each of them, and the result, is (..., A, T, D / A)."""
-    batches = (part.reshape(-1, *part.shape[-3:]) for part in (queries, keys, values))
-    return F.scaled_dot_product_attention(*batches).reshape(queries.shape)
+    query, key, value = (part.reshape(-1, *part.shape[-3:]) for part in (queries, keys, values))
+    return F.scaled_dot_product_attention(query, key, value).reshape(queries.shape)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def confused_columns(checked: Checked, labels: Sequence[int], min_share: float) 
 
 def _mined(detector: Detector, photo: EncodedPhoto, names: Sequence[str], low: float) -> list[Box]:
     """A photo's tags leave few classes to choose from, so these are mostly right."""
-    shown = [names[column] for column in np.flatnonzero(photo.tags == PRESENT)]
+    shown = [names[column] for column in np.flatnonzero(photo.tags == PRESENT).tolist()]
     found = found_in(detector, photo, shown)
     found = found[found.scores >= low]
     found = found[nms(found.bboxes, found.scores.to(found.bboxes), _SAME_OBJECT_IOU)]

@@ -81,6 +81,8 @@ class ClassMapDetector(AnyShotDetector):
             raise AnyShotError(f'stage is {stage!r}; use one of {STAGES}.')
         if stage.endswith('crops') and not second_stage:
             raise AnyShotError(f'The stage {stage!r} needs a second_stage in the model.')
+        if stage == 'classifier' and not classifiers:
+            raise AnyShotError("The stage 'classifier' needs one in the model's classifiers.")
         self.classes, self.stage = StoredSplit(ClassSplit.of(split)), stage
         self.train_cfg, self.test_cfg = (
             settings.TrainSettings(**train_cfg or {}),
@@ -186,9 +188,9 @@ class ClassMapDetector(AnyShotDetector):
         if self.stage in ('crops', 'finetune_crops', 'classifier'):
             photos = list(map(self._pixels, batch_inputs, batch_data_samples, strict=True))
             truths = [sample.gt_instances for sample in batch_data_samples]
-            (head,) = (part for part, stages in self._parts() if self.stage in stages)
             if self.stage == 'classifier':
-                return head.loss(self.backbone.encoder, photos, truths)
+                return self.classifiers[-1].loss(self.backbone.encoder, photos, truths)
+            (head,) = (part for part, stages in self._parts() if self.stage in stages)
             return self.second_stage.loss(head, photos, self.extract_feat(batch_inputs), truths)
         if 'step' not in batch_data_samples[0]:
             raise AnyShotError(
