@@ -54,7 +54,8 @@ def test_the_prelabel_loop_learns_from_the_corrected_photos_alone(tmp_path, monk
     loop, printed = fitted('loop', 'saved')
     assert 'guesses' in printed and '6 photos' in printed
     assert not changed_keys(loop, fitted('alone', 'corrected')[0])
-    assert changed_keys(loop, fitted('all', 'saved', '--checked')[0])
+    checked = fitted('all', 'saved', '--checked')[0]
+    assert not loop['map_head.weight'].equal(checked['map_head.weight'])
 
 
 def write_dots(root, name, count, size, step, seed):

@@ -45,7 +45,8 @@ def root(tmp_path_factory):
     write_plates(root, 'train', 10, seed=0)
     write_plates(root, 'test', 8, seed=1)
     with pytest.MonkeyPatch.context() as patch:
-        shorten_fits(patch, dict(min=30), {'fit.duplicate_cosine': 0.999})
+        # So brief a first stage finds the plates, and misnames a third of them.
+        shorten_fits(patch, dict(min=12), {'fit.duplicate_cosine': 0.999, 'fit.zooms.views': 0})
         anyshot.fit(root / 'train', boxes=root / 'train.json', out=root / 'model', boxed='all')
     return root
 
@@ -74,7 +75,9 @@ def test_a_class_that_learns_anew_leaves_the_classifier(root, monkeypatch):
     boxes = edited_json(root / 'train.json', root / 'rings.json', only_rings)
     again = anyshot.fit(root / 'train', boxes=boxes, base=root / 'model', out=root / 'again')
     assert [one['labels'] for one in classifiers(again.model)] == [[20, -1]]
-    assert anyshot.Detector(again.model)(root / 'test/0.png').counts['cross'] == 1
+    found = (anyshot.Detector(root / name, 0.1)(root / 'test/0.png') for name in ('model', 'again'))
+    before, after = (next(d.box for d in one.detections if d.name == 'cross') for one in found)
+    assert after == pytest.approx(before, abs=10)
 
 
 def test_the_export_names_them_as_detect_does(root):

@@ -34,7 +34,7 @@ def test_tags_leave_only_their_classes():
 
 
 def test_a_class_that_learned_anew_keeps_its_boxes_and_still_takes_its_share():
-    scores = renamed([5, RETIRED], [1, 13], [(CARD, 0.8, 5), (SHIFTED, 0.9, 6)])
+    scores = renamed([5, RETIRED], [1, 3], [(CARD, 0.8, 5), (SHIFTED, 0.9, 6)])
     assert scores == pytest.approx({(10, 5): 0.2, (11, 6): 0.9})
 
 

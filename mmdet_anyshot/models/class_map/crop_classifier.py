@@ -98,7 +98,9 @@ class CropClassifier(nn.Module):
         votes = votes.scatter_reduce(1, column_of.expand_as(same), same * own, 'amax')
         best = votes.amax(dim=1, keepdim=True)
         # The first stage's view counts too: only it can tell a 6 from a 9, as crops are turned.
-        prior = (votes / best.clamp(min=1e-6) + settings.MIN_PRIOR).log()
+        # A retired class has no vote, which is no evidence against it.
+        support = (votes / best.clamp(min=1e-6)).masked_fill(self.labels == RETIRED, 1)
+        prior = (support + settings.MIN_PRIOR).log()
         if allowed is not None:
             prior[:, ~torch.isin(self.labels, labels.new_tensor(allowed))] = -torch.inf
         shares = (self._logits(encoder, self.crops(photo, objects)) + prior).softmax(dim=1)
