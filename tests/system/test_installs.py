@@ -54,7 +54,7 @@ def test_opencv_needs_no_libgl(dependencies):
 def test_the_main_job_runs_and_the_configs_are_found(kind, sources, dependencies, scenes, tmp_path):
     install = new_environment(tmp_path / 'env', sources[kind])
     next(tmp_path.glob('env/lib/*/site-packages')).joinpath('shared.pth').write_text(
-        str(dependencies)
+        f'import site; site.addsitedir({str(dependencies)!r})'  # its own .pth files count too
     )
     run(*install, cwd=tmp_path)
     anyshot, python = tmp_path / 'env/bin/anyshot', tmp_path / 'env/bin/python'
