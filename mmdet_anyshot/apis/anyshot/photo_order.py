@@ -1,8 +1,7 @@
 """Which photos would teach a detector most if they were boxed next.
 
-The boxes so far tell how many objects of each class a visual word stands for, and so how many a
-photo holds. A photo gains by objects of the classes that have few boxes, and by words that the
-boxed photos lack and that are not known to be background. It needs no fit, so it follows each box.
+Each photo should have a boxed one that resembles it (facility location). Photos are compared by
+their objects, as the boxes so far tell which visual words are background. It needs no fit.
 
 Shapes: H x W tokens, K words of D channels, C classes, P photos.
 """
@@ -17,7 +16,6 @@ from mmdet_anyshot.collection.labels import ABSENT, PRESENT
 _SPREAD = 0.15  # the cosine distance at which one word's boxes count 1/e for another
 # A word that no boxed photo has is taken for an object's, by this much evidence.
 _PRIOR_TOKENS, _PRIOR_FOREGROUND = 3, 0.3
-_HEAD_START = 0.7  # in objects or tokens; the less, the more the first of a kind is worth
 
 
 @dataclass(frozen=True)
@@ -28,37 +26,48 @@ class Sketch:
     tags: np.ndarray
     boxes: Sequence[tuple[int, Sequence[float]]] = ()
 
+    def histogram(self, words: int, weights: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(self.words.ravel(), weights, words)
+
+    def covered(self) -> np.ndarray:
+        """(H x W,): how far each token is in a box."""
+        (height, width), covered = self.words.shape, np.zeros(self.words.shape)
+        for _, (left, top, right, bottom) in self.boxes:
+            cover = np.outer(_overlaps(top, bottom, height), _overlaps(left, right, width))
+            covered = np.maximum(covered, cover)
+        return covered.ravel()
+
+    def unboxed_classes(self) -> np.ndarray:
+        return ~np.isin(range(len(self.tags)), [label for label, _ in self.boxes])
+
 
 def _overlaps(start: float, end: float, cells: int) -> np.ndarray:
     return np.diff(np.arange(cells + 1).clip(start * cells, end * cells))
 
 
-def _box_statistics(
-    boxed: Sequence[Sketch], words: int, classes: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each word's share in objects (K, C), its tokens in any box (K,), and boxes (P, C)."""
-    objects, inside = np.zeros((words, classes)), np.zeros(words)
-    counts = np.zeros((len(boxed), classes))
-    for row, photo in enumerate(boxed):
-        (height, width), flat = photo.words.shape, photo.words.ravel()
-        covered = np.zeros(len(flat))
-        for label, (left, top, right, bottom) in photo.boxes:
-            cover = np.outer(_overlaps(top, bottom, height), _overlaps(left, right, width)).ravel()
-            objects[:, label] += np.bincount(flat, cover / max(cover.sum(), 1e-9), words)
-            covered = np.maximum(covered, cover)
-            counts[row, label] += 1
-        inside += np.bincount(flat, covered, words)
-    return objects, inside, counts
+def foreground_shares(boxed: Sequence[Sketch], centres: np.ndarray) -> np.ndarray:
+    """(K,): how often each word, or one like it, is in a box."""
+    seen, inside = np.zeros((2, words := len(centres)))
+    for photo in boxed:
+        seen += photo.histogram(words)
+        inside += photo.histogram(words, photo.covered())
+    alike = np.exp((centres @ centres.T - 1) / _SPREAD)
+    return (alike @ inside + _PRIOR_TOKENS * _PRIOR_FOREGROUND) / (alike @ seen + _PRIOR_TOKENS)
 
 
-def _histograms(photos: Sequence[Sketch], words: int) -> np.ndarray:
-    rows = [np.bincount(photo.words.ravel(), minlength=words) for photo in photos]
-    return np.array(rows, float).reshape(len(photos), words)
-
-
-def _lessons(objects: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-    """(P, C + K). The things in one photo are alike, so each further one teaches less."""
-    return np.hstack([np.minimum(objects, np.sqrt(objects)), np.sqrt(tokens)])
+def _likeness(
+    candidates: Sequence[Sketch], boxed: Sequence[Sketch], centres: np.ndarray
+) -> np.ndarray:
+    """(P, P), the candidates first: how well the row's photo stands for the column's."""
+    photos = [*candidates, *boxed]
+    objects = np.stack([photo.histogram(len(centres)) for photo in photos])
+    objects = objects * foreground_shares(boxed, centres)
+    roots = np.sqrt(objects / objects.sum(axis=1, keepdims=True))
+    # No photo stands for a tagged class that it lacks.
+    shown = np.stack([photo.tags == PRESENT for photo in photos])
+    lacks = np.stack([p.tags == ABSENT for p in candidates] + [p.unboxed_classes() for p in boxed])
+    missing = lacks @ (shown / shown.sum(axis=1, keepdims=True).clip(min=1)).T
+    return (roots @ roots.T) ** 2 * (1 - missing)  # Bhattacharyya's coefficient, squared
 
 
 def teaching_order(
@@ -77,21 +86,15 @@ def teaching_order(
     """
     if not candidates:
         return []
-    tags = np.stack([photo.tags for photo in candidates])
-    offered, seen = _histograms(candidates, len(centres)), _histograms(boxed, len(centres))
-    objects, inside, counts = _box_statistics(boxed, len(centres), classes := tags.shape[1])
-    alike = np.exp((centres @ centres.T - 1) / _SPREAD)
-    evidence = alike @ seen.sum(axis=0) + _PRIOR_TOKENS
-    expected = offered @ (alike @ objects / evidence[:, None])
-    expected = np.where(tags == PRESENT, expected.clip(min=1), expected * (tags != ABSENT))
-    foreground = (alike @ inside + _PRIOR_TOKENS * _PRIOR_FOREGROUND) / evidence
-    # All classes together weigh as much as all words.
-    weights = np.concatenate([np.ones(classes) / classes, foreground / foreground.sum()])
-    taught, chosen = _lessons(expected, offered), list(range(begun))
-    learned = _HEAD_START + _lessons(counts, seen).sum(axis=0) + taught[:begun].sum(axis=0)
+    likeness = _likeness(candidates, boxed, centres)
+    offered, chosen = likeness[: len(candidates)], list(range(begun))
+    # A rare class counts as much as a common one, so the photos of a kind share a vote. A stray
+    # photo gets half of one.
+    votes = 1 / (1 + likeness.sum(axis=0))
+    served = np.vstack([offered[:begun], likeness[len(candidates) :]]).max(axis=0, initial=0)
     for _ in range(min(count, len(candidates) - begun)):
-        gains = np.log1p(taught / learned) @ weights
+        gains = (offered - served).clip(min=0) @ votes
         gains[chosen] = -np.inf
         chosen.append(int(gains.argmax()))
-        learned += taught[chosen[-1]]
+        served = np.maximum(served, offered[chosen[-1]])
     return chosen[begun:]
