@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mmdet_anyshot.apis.anyshot.photo_order import Sketch, foreground_shares, teaching_order
+from mmdet_anyshot.apis.anyshot.photo_order import Sketch, teaching_order, word_meanings
 from mmdet_anyshot.apis.anyshot.survey import Survey
 
 GRASS, CAT, DOG, NEW, SAND = range(5)
@@ -26,7 +26,8 @@ def order(*candidates, **options):
 
 def test_a_word_is_foreground_as_often_as_it_is_boxed_and_an_unseen_one_by_the_prior():
     half = Sketch(np.array([[0, 0, 0, 1]]), np.array([1]), [(0, (0, 0, 0.375, 1))])
-    shares = foreground_shares([half], np.eye(3))
+    shares, objects = word_meanings([half], np.eye(3), classes=1)
+    assert objects[:, 0] == pytest.approx([1 / (3 + 3), 0, 0], abs=0.001)
     assert shares == pytest.approx([(1.5 + 0.9) / (3 + 3), 0.9 / (1 + 3), 0.3], abs=0.001)
 
 
@@ -36,6 +37,12 @@ def test_a_new_thing_beats_a_new_background_and_a_crowd_of_the_same():
 
 def test_the_commoner_kind_comes_first_and_then_a_rare_one_before_more_of_it():
     assert order(scene(NEW, NEW), *[scene(DOG, DOG)] * 10)[:2] == [1, 0]
+
+
+def test_a_class_with_few_boxes_comes_before_one_with_enough():
+    boxed = [scene(CAT, CAT)] * 6 + [scene(DOG, DOG)]
+    candidates = scene(CAT, CAT, NEW), scene(DOG, DOG, NEW)
+    assert teaching_order(candidates, boxed, CENTRES, count=1) == [1]
 
 
 def test_a_photo_that_is_begun_makes_its_twin_worth_less():
