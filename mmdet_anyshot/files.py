@@ -12,6 +12,11 @@ from mmdet_anyshot.errors import AnyShotError
 PARTIAL_FILES = '.*.partial'  # what a kill leaves of an ``atomic_path``
 
 
+def cache_folder(usual: str) -> Path:
+    """``$ANYSHOT_CACHE``, if the user has set it."""
+    return Path(os.environ.get('ANYSHOT_CACHE') or usual).expanduser()
+
+
 @contextmanager
 def atomic_path(path: str | Path) -> Iterator[Path]:
     """Yield a scratch path that replaces ``path`` once the block succeeds."""

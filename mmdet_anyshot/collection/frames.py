@@ -16,7 +16,7 @@ from mmdet_anyshot.collection.photos import SUFFIXES, files_in
 from mmdet_anyshot.collection.records import digest
 from mmdet_anyshot.collection.videos import VIDEO_SUFFIXES, Video
 from mmdet_anyshot.errors import AnyShotError
-from mmdet_anyshot.files import atomic_path, write_json
+from mmdet_anyshot.files import atomic_path, cache_folder, write_json
 
 # Labels name frames by their numbers, so another spacing would part them from their frames.
 _MIN_FRAMES, _MAX_FRAMES, _USUAL_SPACING = 8, 100, 30
@@ -49,8 +49,7 @@ def _frames(path: Path, prefix: str) -> tuple[dict[str, Path], str | None]:
     """Files in the cache, named as ``detect`` names frames; and what the video lacked."""
     status = path.stat()
     key = digest(os.fsencode(f'{path.resolve()} {prefix} {status.st_size} {status.st_mtime_ns}'))
-    cache = os.environ.get('ANYSHOT_CACHE') or platformdirs.user_cache_dir('mmdet_anyshot', False)
-    folder = Path(cache, 'frames', key).expanduser()
+    folder = cache_folder(platformdirs.user_cache_dir('mmdet_anyshot', False)) / 'frames' / key
     with suppress(FileNotFoundError):
         names, problem = json.loads((folder / 'frames.json').read_bytes())
         if all((folder / frame).is_file() for frame in names):

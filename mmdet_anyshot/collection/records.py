@@ -19,6 +19,7 @@ from mmdet_anyshot.classes.names import name_key
 from mmdet_anyshot.collection.detections import PhotoDetections
 from mmdet_anyshot.collection.listings import Corners, hull
 from mmdet_anyshot.errors import AnyShotError
+from mmdet_anyshot.files import cache_folder
 
 RECORD = '.anyshot-record'
 MAX_BYTES = 500_000_000  # of the user's record; past it the oldest guesses go
@@ -50,8 +51,7 @@ def file_digest(path: Path) -> str:
 
 
 def users_record() -> Path:
-    folder = os.environ.get('ANYSHOT_CACHE') or platformdirs.user_state_dir('mmdet_anyshot', False)
-    return Path(folder, 'guesses.sqlite').expanduser()
+    return cache_folder(platformdirs.user_state_dir('mmdet_anyshot', False)) / 'guesses.sqlite'
 
 
 def content_key(photo: Path) -> str:

@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from mmdet_anyshot.errors import AnyShotError
-from mmdet_anyshot.files import PARTIAL_FILES, atomic_path
+from mmdet_anyshot.files import PARTIAL_FILES, atomic_path, cache_folder
 
 _GB = 1e9
 _SLACK = 0.05  # of the bound: how much a job writes between looks at the cache's size
@@ -19,7 +19,7 @@ _ABANDONED_AFTER = 3600  # seconds, for the scratch file of a killed job
 
 
 def default_cache_root() -> Path:
-    return Path(os.environ.get('ANYSHOT_CACHE') or '~/.cache/mmdet_anyshot').expanduser()
+    return cache_folder('~/.cache/mmdet_anyshot')
 
 
 def _checked_size(size: object, name: str) -> float:
