@@ -15,6 +15,10 @@ from mmdet_anyshot.features.dinov2 import Linear
 _GELU_MINIMUM = -0.171
 _LEVELS = 250  # of 256: the rest absorb the rounding of bfloat16, so that nothing wraps round
 _TINY = 1e-12
+_LARGEST_WEIGHT = 127
+# Without VNNI, the products of each two neighbouring weights are summed in 16 bits. With weights
+# that add up to this, the sum saturates only if their inputs average over 204, which few reach.
+_LARGEST_PAIR = 160
 _LOGIT_SHIFT = -70  # float32 and bfloat16 reach down to exp(-87)
 _SMALL_SIGMOID = 0.004  # up to here it is the exponential, as closely as bfloat16 can tell
 _QUERIES_AT_ONCE = 1024  # keeps memory linear in the tokens
@@ -29,6 +33,10 @@ def calibration_picture(side: int) -> Tensor:
     ].clamp(0, 255)
 
 
+def _row_peaks(matrix: Tensor) -> Tensor:
+    return matrix.amax(dim=1).maximum(-matrix.amin(dim=1))
+
+
 class Int8Linear(Linear):
     """Weights have a scale for each output, and each input gets its own scale, so none is clipped.
 
@@ -37,10 +45,10 @@ class Int8Linear(Linear):
     """
 
     def __init__(
-        self, weight: Tensor, bias: Tensor, *, dtype: torch.dtype, weight_bits: int, **gelu: bool
+        self, weight: Tensor, bias: Tensor, *, dtype: torch.dtype, vnni: bool, **gelu: bool
     ) -> None:
         super().__init__(weight, bias, **gelu)
-        self.dtype, self.largest_weight = dtype, 2 ** (weight_bits - 1) - 1
+        self.dtype, self.vnni = dtype, vnni
         self.packed: PackedWeight | None = None
 
     def _calibrate(self, x: Tensor) -> PackedWeight:
@@ -49,7 +57,9 @@ class Int8Linear(Linear):
         self.smoothing = peaks.clamp(min=peaks.median() + _TINY).rsqrt()
         weight = self.weight / self.smoothing
         del self.weight
-        scales = weight.amax(dim=1).maximum(-weight.amin(dim=1)) / self.largest_weight + _TINY
+        scales = _row_peaks(weight) / _LARGEST_WEIGHT + _TINY
+        if not self.vnni:
+            scales = scales.maximum(_row_peaks(weight[:, ::2] + weight[:, 1::2]) / _LARGEST_PAIR)
         return PackedWeight(weight.div_(scales[:, None]).round_().char(), scales)
 
     def _channel_ranges(self, x: Tensor) -> tuple[Tensor | float, Tensor]:

@@ -52,7 +52,7 @@ def test_float32_is_transformers_own_network(variant, size, tmp_path):
     [
         ('avx2 avx512_vnni avx512_bf16', 'int8 and torch.bfloat16'),
         ('avx2 avx_vnni', 'int8 and torch.float32'),
-        ('avx2', 'torch.float32'),
+        ('avx2', 'int8 without VNNI and torch.float32'),
         ('neon', 'torch.float32'),
     ],
 )
@@ -88,13 +88,22 @@ def test_a_wrong_precision_layer_or_network_is_named(backbone, tmp_path):
 def test_an_int8_layer_clips_nothing_past_its_calibration(dtype, seed, size, after_gelu):
     torch.manual_seed(seed)
     weight, bias = torch.randn(32, 64), torch.randn(32) * size
-    layer = Int8Linear(weight, bias, dtype=dtype, weight_bits=7, after_gelu=after_gelu)
+    layer = Int8Linear(weight, bias, dtype=dtype, vnni=False, after_gelu=after_gelu)
     layer(torch.randn(20, 64).to(dtype))
     x = (torch.randn(20, 64) + seed % 3 - 1) * size
     x = (F.gelu(x) if after_gelu else x).to(dtype)
     expected = x.double() @ weight.double().T + bias
     floor = 0.05 if after_gelu else 1e-9  # the range then always reaches GELU's minimum
     assert (layer(x) - expected).abs().max() <= 0.05 * expected.abs().max() + floor
+
+
+@on_x86
+def test_large_neighbouring_weights_do_not_saturate_without_vnni():
+    layer = Int8Linear(torch.ones(16, 64), torch.zeros(16), dtype=torch.float32, vnni=False)
+    layer(torch.ones(1, 64))
+    x = torch.full((2, 64), 0.5)  # level 189 of 255; 127 x 189 x 2 would pass 16 bits
+    x[1, :2] = torch.tensor([-1, 1])
+    assert layer(x)[0].tolist() == pytest.approx([32] * 16, rel=0.01)
 
 
 @on_x86

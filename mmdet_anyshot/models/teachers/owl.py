@@ -28,7 +28,7 @@ _FAMILY = ('owlvit', 'owlv2')
 class _Quantised(Int8Linear):
     def __init__(self, layer: nn.Linear, backend: Int8Backend) -> None:
         weights = layer.weight.data, layer.bias.data
-        super().__init__(*weights, dtype=backend.dtype, weight_bits=backend.weight_bits)
+        super().__init__(*weights, dtype=backend.dtype, vnni=backend.vnni)
 
     def forward(self, x: Tensor) -> Tensor:
         return super().forward(x[0])[None]
