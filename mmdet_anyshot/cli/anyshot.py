@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from mmengine.logging import MMLogger
 from terminaltables import AsciiTable
 from tqdm import tqdm
 
@@ -83,6 +84,7 @@ def _export(**arguments: Any) -> None:
 
 
 def _fetch(configs: list[str]) -> None:
+    MMLogger.get_current_instance().setLevel('WARNING')  # it would report on each weight
     print(f'These now load with no network: {quoted(fetch(configs))}.')
 
 

@@ -2,6 +2,8 @@
 
 import json
 import random
+import subprocess
+import sys
 
 import pytest
 from helpers import changed_keys, edited_json, shorten_fits, weights, write_tags
@@ -14,6 +16,12 @@ from mmdet_anyshot.datasets.scenes import write_scenes
 
 def run(*arguments):
     main(list(map(str, arguments)))
+
+
+def test_fetch_prints_one_line_that_names_the_models():
+    command = [sys.executable, '-c', 'from anyshot_command import main; main()', 'fetch']
+    said = subprocess.check_output([*command, 'configs/unit/maps_dinov2_voc07_full.py'], text=True)
+    assert said == "These now load with no network: 'facebook/dinov2-small'.\n"
 
 
 def test_the_prelabel_loop_learns_from_the_corrected_photos_alone(tmp_path, monkeypatch, capsys):

@@ -76,8 +76,9 @@ def test_a_class_that_learns_anew_leaves_the_classifier(root, monkeypatch):
     again = anyshot.fit(root / 'train', boxes=boxes, base=root / 'model', out=root / 'again')
     assert [one['labels'] for one in classifiers(again.model)] == [[20, -1]]
     found = (anyshot.Detector(root / name, 0.1)(root / 'test/0.png') for name in ('model', 'again'))
-    before, after = (next(d.box for d in one.detections if d.name == 'cross') for one in found)
-    assert after == pytest.approx(before, abs=10)
+    before, after = ([d.box for d in one.detections if d.name == 'cross'] for one in found)
+    assert after[0] == pytest.approx(before[0], abs=10)
+    assert len(after) <= len(before)
 
 
 def test_the_export_names_them_as_detect_does(root):
