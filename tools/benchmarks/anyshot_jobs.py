@@ -1,5 +1,6 @@
-"""What ``anyshot`` is measured against, and the scoring of either side's files."""
+"""``anyshot``'s side of the comparisons, and the scoring of either side's files."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from mmdet_anyshot.collection.box_files import read_boxes
 from mmdet_anyshot.collection.detections import Detection, PhotoDetections
 from mmdet_anyshot.collection.labels import Labels
 from mmdet_anyshot.collection.photos import read_photo
+from mmdet_anyshot.collection.videos import write_video
 
 _SAMPLED = 60
 
@@ -39,6 +41,15 @@ def bare_pass(photos: Sequence[Path]) -> float:
 
     look(inputs[:2])
     return timed(lambda: look(inputs)) * len(photos) / len(sample)
+
+
+def stream(folder: Path) -> float:
+    """With the loading of the model, but not the imports."""
+    return timed(lambda: deque(Detector('base').stream(folder), maxlen=0))
+
+
+def film(photos: Sequence[Path], path: Path) -> None:
+    write_video(path, (read_photo(photo)[0].resize((640, 480)) for photo in photos), rate=25)
 
 
 def _detections(file: Path) -> Iterator[PhotoDetections]:

@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -170,16 +171,52 @@ def zsyolo(settings: Settings) -> Iterator[str]:
     return compare([sides] * settings.rounds, ratios)
 
 
-def features(settings: Settings) -> Iterator[str]:
-    usual = settings.photos or 1000
-    sides = {
-        f'{count} photos': Job('feature_jobs:features', count=count, scratch=settings.scratch)
-        for count in (usual, 10 * usual)
-    }
-    small, large = sides
+def _at_two_sizes(
+    settings: Settings, usual: int, side: Callable[[int], Job | Series]
+) -> Iterator[str]:
+    usual = settings.photos or usual
+    small, large = sides = {f'{count} photos': side(count) for count in (usual, 10 * usual)}
     return compare([sides] * settings.rounds, [(large, small)])
 
 
+def features(settings: Settings) -> Iterator[str]:
+    job = partial(Job, 'feature_jobs:features', scratch=settings.scratch)
+    return _at_two_sizes(settings, 1000, lambda count: job(count=count))
+
+
+def commands(settings: Settings) -> Iterator[str]:
+    """What runs the networks, with every output that it has."""
+
+    def side(count: int) -> Series:
+        photos = replace(settings, photos=count).listed('val1k', None)
+        folder, out = settings.folder_of(photos, f'photos{count}'), settings.scratch / f'{count}'
+        boxes = settings.folder_of([_boxes_of(photo) for photo in photos], f'boxes{count}')
+        Job('anyshot_jobs:film', photos=photos, path=(video := out.with_suffix('.mp4'))).run()
+        files = dict(out='found.json', csv='found.csv', counts='counts.csv', crops='crops')
+
+        def detect(source: Path, draw: str) -> Job:
+            outputs = files | dict(draw=draw)
+            options = (f'--{key}={out / source.name / name}' for key, name in outputs.items())
+            return _anyshot('detect', 'base', source, *options, '--overwrite')
+
+        report = '--report', out.with_suffix('.html'), '--overwrite'
+        parts = {
+            'Detector.stream': Job('anyshot_jobs:stream', folder=folder),
+            'detect, photos': detect(folder, 'drawn'),
+            'detect, video': detect(video, 'drawn.mp4'),
+            'evaluate': _anyshot('evaluate', 'base', folder, '--boxes', boxes, *report),
+        }
+        return Series(parts, counted=())
+
+    return _at_two_sizes(settings, 10, side)
+
+
+def export(settings: Settings) -> Iterator[str]:
+    side = _anyshot('export', 'base', '--out', settings.scratch / 'base.onnx', '--overwrite')
+    return compare([{'anyshot export': side}] * settings.rounds, [])
+
+
 CASES: dict[str, Callable[[Settings], Iterator[str]]] = {
-    case.__name__: case for case in (start, detect, jobs, encoder, fit, c4, zsyolo, features)
+    case.__name__: case
+    for case in (start, detect, jobs, encoder, fit, c4, zsyolo, features, commands, export)
 }

@@ -12,7 +12,8 @@ from mmengine.structures import InstanceData
 from PIL import Image
 
 from benchmarks.measuring import timed
-from mmdet_anyshot.apis.anyshot import Detector, export
+from benchmarks.page_jobs import page_steps
+from mmdet_anyshot.apis.anyshot import Detector
 from mmdet_anyshot.apis.anyshot.detector import mask_outlines
 from mmdet_anyshot.apis.anyshot.label_output import FORMATS, LabelOutput
 from mmdet_anyshot.apis.anyshot.scoring import class_scores
@@ -39,8 +40,9 @@ def _boxes(rng: random.Random, count: int) -> list[Detection]:
 
 def _files(folder: Path, truth: list[PhotoDetections]) -> dict[str, Callable]:
     (photos := folder / 'photos').mkdir()
-    for photo in truth:
-        (photos / photo.photo).hardlink_to(folder / 'photo.jpg')
+    jpeg = (folder / 'photo.jpg').read_bytes()
+    for photo in truth:  # exact copies would each be checked against the others' guesses
+        (photos / photo.photo).write_bytes(jpeg + photo.photo.encode())
     rows = (f'{p.photo},{";".join(box.name for box in p.detections)}\n' for p in truth)
     (folder / 'tags.csv').write_text('image,tags\n' + ''.join(rows))
     jobs: dict[str, Callable] = {'read tags': lambda: read_collection(photos, folder / 'tags.csv')}
@@ -110,5 +112,7 @@ def features(count: int, scratch: Path) -> dict[str, float]:
     jobs = _files(folder, truth) | _labels(truth, rng)
     jobs['report'] = _report(folder, replace(truth[0], detections=shown), max(count // 100, 1))
     jobs['masks'] = _masks(_boxes(rng, max(count // 100, 1)))
-    jobs['export'] = lambda: export('base', out=folder / 'base.onnx')
-    return {name: timed(job) for name, job in jobs.items()}
+    paths = {photo.photo: folder / 'photos' / photo.photo for photo in truth}
+    LabelOutput(half := folder / 'half.json', 'coco', paths).write(_CLASSES, truth[::2])
+    with page_steps(folder / 'photos', half) as page:
+        return {name: timed(job) for name, job in (jobs | page).items()}
