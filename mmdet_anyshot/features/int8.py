@@ -16,9 +16,6 @@ _GELU_MINIMUM = -0.171
 _LEVELS = 250  # of 256: the rest absorb the rounding of bfloat16, so that nothing wraps round
 _TINY = 1e-12
 _LARGEST_WEIGHT = 127
-# Without VNNI, the products of each two neighbouring weights are summed in 16 bits. With weights
-# that add up to this, the sum saturates only if their inputs average over 204, which few reach.
-_LARGEST_PAIR = 160
 _LOGIT_SHIFT = -70  # float32 and bfloat16 reach down to exp(-87)
 _SMALL_SIGMOID = 0.004  # up to here it is the exponential, as closely as bfloat16 can tell
 _QUERIES_AT_ONCE = 1024  # keeps memory linear in the tokens
@@ -57,9 +54,10 @@ class Int8Linear(Linear):
         self.smoothing = peaks.clamp(min=peaks.median() + _TINY).rsqrt()
         weight = self.weight / self.smoothing
         del self.weight
-        scales = _row_peaks(weight) / _LARGEST_WEIGHT + _TINY
-        if not self.vnni:
-            scales = scales.maximum(_row_peaks(weight[:, ::2] + weight[:, 1::2]) / _LARGEST_PAIR)
+        largest = _row_peaks(weight)
+        if not self.vnni:  # each two neighbours' products are then summed in 16 bits
+            largest = largest.maximum(_row_peaks(weight[:, ::2] + weight[:, 1::2]))
+        scales = largest / _LARGEST_WEIGHT + _TINY
         return PackedWeight(weight.div_(scales[:, None]).round_().char(), scales)
 
     def _channel_ranges(self, x: Tensor) -> tuple[Tensor | float, Tensor]:
