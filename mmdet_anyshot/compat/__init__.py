@@ -23,9 +23,10 @@ def _require_stack() -> None:
 def prepare_stack() -> None:
     """Make stock MMDetection work on current Python and PyTorch. Compiled ops are left alone."""
     _require_stack()
-    from mmdet_anyshot.compat import checkpoints, device, openmp, ops, packages, workers
+    from mmdet_anyshot.compat import checkpoints, device, downloads, openmp, ops, packages, workers
 
     device.avoid_mps()
+    downloads.bound_timeouts()
     openmp.keep_thread_teams_whole()
     ops.supply_missing_ops()
     packages.supply_find_loader()

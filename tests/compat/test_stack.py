@@ -107,3 +107,16 @@ def test_only_the_command_goes_without_slow_imports(program):
     loaded, working = done.stdout.splitlines()
     assert working == '[1 0] True True'
     assert not loaded if program == 'command' else 'transformers' in loaded
+
+
+def test_a_timeout_of_years_still_connects():
+    script = """
+import socket, httpx2, mmdet_anyshot
+from huggingface_hub import constants
+with socket.create_server(('127.0.0.1', 0)) as silent:
+    timeout = httpx2.Timeout(0.01, connect=constants.HF_HUB_ETAG_TIMEOUT)
+    httpx2.head(f'http://127.0.0.1:{silent.getsockname()[1]}', timeout=timeout, trust_env=False)
+"""
+    years = os.environ | {'HF_HUB_ETAG_TIMEOUT': '1500000000'}
+    done = subprocess.run([sys.executable, '-c', script], env=years, capture_output=True, text=True)
+    assert 'ReadTimeout' in done.stderr.splitlines()[-1]
