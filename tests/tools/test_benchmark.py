@@ -56,5 +56,10 @@ def test_a_case_prints_a_ratio_for_each_part(tmp_path):
     assert done.stdout.count('forward and backward |') == 2 + 4
 
 
+def test_the_features_and_the_page_are_timed_at_two_sizes():
+    done = benchmark('features', '--rounds', 1, '--photos', 2)
+    assert '| 20 photos: page: save an edit | 2 photos: page: save an edit |' in done.stdout
+
+
 def test_missing_photos_are_named(tmp_path):
     assert 'val1k.txt does not exist' in benchmark('start', '--voc', tmp_path).stderr

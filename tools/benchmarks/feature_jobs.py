@@ -12,7 +12,7 @@ from mmengine.structures import InstanceData
 from PIL import Image
 
 from benchmarks.measuring import timed
-from benchmarks.page_jobs import page_steps
+from benchmarks.page_jobs import Page
 from mmdet_anyshot.apis.anyshot import Detector
 from mmdet_anyshot.apis.anyshot.detector import mask_outlines
 from mmdet_anyshot.apis.anyshot.label_output import FORMATS, LabelOutput
@@ -114,5 +114,6 @@ def features(count: int, scratch: Path) -> dict[str, float]:
     jobs['masks'] = _masks(_boxes(rng, max(count // 100, 1)))
     paths = {photo.photo: folder / 'photos' / photo.photo for photo in truth}
     LabelOutput(half := folder / 'half.json', 'coco', paths).write(_CLASSES, truth[::2])
-    with page_steps(folder / 'photos', half) as page:
-        return {name: timed(job) for name, job in (jobs | page).items()}
+    with Page() as page:
+        jobs |= page.steps(folder / 'photos', half)
+        return {name: timed(job) for name, job in jobs.items()}
