@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -180,8 +179,10 @@ def _at_two_sizes(
 
 
 def features(settings: Settings) -> Iterator[str]:
-    job = partial(Job, 'feature_jobs:features', scratch=settings.scratch)
-    return _at_two_sizes(settings, 1000, lambda count: job(count=count))
+    def side(count: int) -> Job:
+        return Job('feature_jobs:features', count=count, scratch=settings.scratch)
+
+    return _at_two_sizes(settings, 1000, side)
 
 
 def commands(settings: Settings) -> Iterator[str]:

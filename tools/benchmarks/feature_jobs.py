@@ -47,6 +47,7 @@ def _files(folder: Path, truth: list[PhotoDetections]) -> dict[str, Callable]:
     (folder / 'tags.csv').write_text('image,tags\n' + ''.join(rows))
     jobs: dict[str, Callable] = {'read tags': lambda: read_collection(photos, folder / 'tags.csv')}
     paths = {photo.photo: photos / photo.photo for photo in truth}
+    LabelOutput(folder / 'half.json', 'coco', paths).write(_CLASSES, truth[::2])  # for the page
     for name in FORMATS:
         out = folder / ('coco.json' if name == 'coco' else name)
         jobs[f'write {name.upper()}'] = partial(
@@ -112,8 +113,6 @@ def features(count: int, scratch: Path) -> dict[str, float]:
     jobs = _files(folder, truth) | _labels(truth, rng)
     jobs['report'] = _report(folder, replace(truth[0], detections=shown), max(count // 100, 1))
     jobs['masks'] = _masks(_boxes(rng, max(count // 100, 1)))
-    paths = {photo.photo: folder / 'photos' / photo.photo for photo in truth}
-    LabelOutput(half := folder / 'half.json', 'coco', paths).write(_CLASSES, truth[::2])
     with Page() as page:
-        jobs |= page.steps(folder / 'photos', half)
+        jobs |= page.steps(folder / 'photos', folder / 'half.json')
         return {name: timed(job) for name, job in jobs.items()}
